@@ -1,0 +1,1 @@
+//! Tests of syclone through its public API.

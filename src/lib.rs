@@ -1,0 +1,1 @@
+//! SYCL-style queues bridged to native CUDA.
