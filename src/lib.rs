@@ -2,6 +2,8 @@
 
 mod cpu;
 mod error;
+#[allow(dead_code, unused_imports, reason = "the entry points run only as PTX and in the emulator")]
+mod kernels;
 mod op;
 mod scalar;
 

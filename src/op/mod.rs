@@ -8,8 +8,8 @@ pub(crate) mod lapack;
 mod operand;
 mod transfer;
 
-pub use operand::{Diag, Layout, Side, Uplo};
 pub(crate) use operand::{Coef, Matrix, Ptr, Region, Vector};
+pub use operand::{Diag, Layout, Side, Uplo};
 pub(crate) use transfer::{Axis, Copy, Fill};
 
 #[derive(Clone, Debug)]

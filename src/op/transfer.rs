@@ -40,9 +40,8 @@ impl Copy {
             .collect();
         sorted.sort_unstable_by_key(|axis| axis.to.unsigned_abs());
         sorted.dedup_by(|outer, inner| {
-            let continues = |inner_stride: isize, outer_stride| {
-                inner_stride.checked_mul(inner.len as isize) == Some(outer_stride)
-            };
+            let continues =
+                |inner_stride: isize, outer_stride| inner_stride.checked_mul(inner.len as isize) == Some(outer_stride);
             let merge = continues(inner.from, outer.from) && continues(inner.to, outer.to);
             if merge {
                 inner.len *= outer.len;

@@ -1,0 +1,102 @@
+//! Every PTX module and entry point. The PTX crate, `cargo xtask kernels`, the launcher and the emulator read this.
+
+/// Calls `$callback!` with the list, whose form is `module in family, ... { entry_point: Parameters, ... } ...`.
+///
+/// A module is stale when its lines here, a shared file or the folder of one of its families changes. The driver
+/// compiles a whole module at first use, so each holds only what is used together. Types are relative to `kernels`.
+macro_rules! with_kernel_list {
+    ($callback:ident) => {
+        $callback! {
+            strided in copy {
+                copy_1: copy::Strided<u8>,
+                copy_2: copy::Strided<u16>,
+                copy_4: copy::Strided<u32>,
+                copy_8: copy::Strided<u64>,
+                copy_16: copy::Strided<copy::Wide>,
+            }
+            transpose in copy {
+                transpose_1: copy::Transpose<u8>,
+                transpose_2: copy::Transpose<u16>,
+                transpose_4: copy::Transpose<u32>,
+                transpose_8: copy::Transpose<u64>,
+                transpose_16: copy::Transpose<copy::Wide>,
+            }
+            fft_passes in fft {
+                fft_scale_f32: fft::Scale<f32>,
+                fft_symmetrize_f32: fft::Symmetrize<f32>,
+                fft_scale_f64: fft::Scale<f64>,
+                fft_symmetrize_f64: fft::Symmetrize<f64>,
+            }
+            philox_uniform in rng {
+                philox_skip: rng::Skip<rng::Philox>,
+                philox_bits: rng::Draw<rng::Philox, rng::Bits>,
+                philox_bernoulli: rng::Draw<rng::Philox, rng::Bernoulli>,
+                philox_uniform_f32: rng::Draw<rng::Philox, rng::Uniform<f32>>,
+                philox_uniform_f64: rng::Draw<rng::Philox, rng::Uniform<f64>>,
+            }
+            philox_inverse in rng {
+                philox_normal_f32: rng::Draw<rng::Philox, rng::Normal<f32>>,
+                philox_normal_f64: rng::Draw<rng::Philox, rng::Normal<f64>>,
+                philox_exponential_f32: rng::Draw<rng::Philox, rng::Exponential<f32>>,
+                philox_exponential_f64: rng::Draw<rng::Philox, rng::Exponential<f64>>,
+            }
+            philox_paired in rng {
+                philox_paired_4: rng::Draw<rng::Philox, rng::Paired<u32>>,
+                philox_paired_8: rng::Draw<rng::Philox, rng::Paired<u64>>,
+            }
+            mrg32k3a_uniform in rng {
+                mrg32k3a_skip: rng::Skip<rng::Mrg32k3a>,
+                mrg32k3a_bits: rng::Draw<rng::Mrg32k3a, rng::Bits>,
+                mrg32k3a_bernoulli: rng::Draw<rng::Mrg32k3a, rng::Bernoulli>,
+                mrg32k3a_uniform_f32: rng::Draw<rng::Mrg32k3a, rng::Uniform<f32>>,
+                mrg32k3a_uniform_f64: rng::Draw<rng::Mrg32k3a, rng::Uniform<f64>>,
+            }
+            mrg32k3a_inverse in rng {
+                mrg32k3a_normal_f32: rng::Draw<rng::Mrg32k3a, rng::Normal<f32>>,
+                mrg32k3a_normal_f64: rng::Draw<rng::Mrg32k3a, rng::Normal<f64>>,
+                mrg32k3a_exponential_f32: rng::Draw<rng::Mrg32k3a, rng::Exponential<f32>>,
+                mrg32k3a_exponential_f64: rng::Draw<rng::Mrg32k3a, rng::Exponential<f64>>,
+            }
+            mrg32k3a_paired in rng {
+                mrg32k3a_paired_4: rng::Draw<rng::Mrg32k3a, rng::Paired<u32>>,
+                mrg32k3a_paired_8: rng::Draw<rng::Mrg32k3a, rng::Paired<u64>>,
+            }
+            mcg31_uniform in rng {
+                mcg31_skip: rng::Skip<rng::Mcg31>,
+                mcg31_bits: rng::Draw<rng::Mcg31, rng::Bits>,
+                mcg31_bernoulli: rng::Draw<rng::Mcg31, rng::Bernoulli>,
+                mcg31_uniform_f32: rng::Draw<rng::Mcg31, rng::Uniform<f32>>,
+                mcg31_uniform_f64: rng::Draw<rng::Mcg31, rng::Uniform<f64>>,
+            }
+            mcg31_inverse in rng {
+                mcg31_normal_f32: rng::Draw<rng::Mcg31, rng::Normal<f32>>,
+                mcg31_normal_f64: rng::Draw<rng::Mcg31, rng::Normal<f64>>,
+                mcg31_exponential_f32: rng::Draw<rng::Mcg31, rng::Exponential<f32>>,
+                mcg31_exponential_f64: rng::Draw<rng::Mcg31, rng::Exponential<f64>>,
+            }
+            mcg31_paired in rng {
+                mcg31_paired_4: rng::Draw<rng::Mcg31, rng::Paired<u32>>,
+                mcg31_paired_8: rng::Draw<rng::Mcg31, rng::Paired<u64>>,
+            }
+            mcg59_uniform in rng {
+                mcg59_skip: rng::Skip<rng::Mcg59>,
+                mcg59_bits: rng::Draw<rng::Mcg59, rng::Bits>,
+                mcg59_bernoulli: rng::Draw<rng::Mcg59, rng::Bernoulli>,
+                mcg59_uniform_f32: rng::Draw<rng::Mcg59, rng::Uniform<f32>>,
+                mcg59_uniform_f64: rng::Draw<rng::Mcg59, rng::Uniform<f64>>,
+            }
+            mcg59_inverse in rng {
+                mcg59_normal_f32: rng::Draw<rng::Mcg59, rng::Normal<f32>>,
+                mcg59_normal_f64: rng::Draw<rng::Mcg59, rng::Normal<f64>>,
+                mcg59_exponential_f32: rng::Draw<rng::Mcg59, rng::Exponential<f32>>,
+                mcg59_exponential_f64: rng::Draw<rng::Mcg59, rng::Exponential<f64>>,
+            }
+            mcg59_paired in rng {
+                mcg59_paired_4: rng::Draw<rng::Mcg59, rng::Paired<u32>>,
+                mcg59_paired_8: rng::Draw<rng::Mcg59, rng::Paired<u64>>,
+            }
+        }
+    };
+}
+
+pub(crate) use with_kernel_list;

@@ -1,0 +1,14 @@
+//! GPU kernels in core-only Rust. The same source becomes PTX, serves `cpu/`, and runs in the tests' emulator.
+//!
+//! A kernel is a `#[repr(C)]` struct of parameters that implements [`Kernel`], and one line in `list.rs`. Each folder
+//! is a family, and the files beside this one are shared by all. Three crates include this module, so it may name
+//! only itself (through `super`), `core` and `libm`. After any change, run `cargo xtask kernels`.
+
+pub mod copy;
+pub mod fft;
+pub mod float;
+mod list;
+pub mod rng;
+pub mod thread;
+
+pub(crate) use list::with_kernel_list;

@@ -1,0 +1,126 @@
+//! Philox 4x32 with ten rounds (Salmon, Moraes, Dror and Shaw, 2011).
+
+use super::super::float::Float;
+use super::engine::Engine;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Philox {
+    /// Low half first.
+    counter: [u64; 2],
+    key: u64,
+    /// How many of the counter's four words are spent.
+    spent: u64,
+}
+
+/// The four words that `key` gives for `counter`.
+#[inline(always)]
+pub fn block(key: u64, counter: [u32; 4]) -> [u32; 4] {
+    let [mut a, mut b, mut c, mut d] = counter;
+    let (mut k0, mut k1) = (key as u32, (key >> 32) as u32);
+    for _ in 0..10 {
+        let (p, q) = (u64::from(a) * 0xD251_1F53, u64::from(c) * 0xCD9E_8D57);
+        [a, b, c, d] = [(q >> 32) as u32 ^ b ^ k0, q as u32, (p >> 32) as u32 ^ d ^ k1, p as u32];
+        (k0, k1) = (k0.wrapping_add(0x9E37_79B9), k1.wrapping_add(0xBB67_AE85));
+    }
+    [a, b, c, d]
+}
+
+impl Philox {
+    #[inline(always)]
+    fn counter(&self) -> u128 {
+        u128::from(self.counter[1]) << 64 | u128::from(self.counter[0])
+    }
+
+    #[inline(always)]
+    fn counter_words(&self) -> [u32; 4] {
+        let [low, high] = self.counter;
+        [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32]
+    }
+}
+
+impl Engine for Philox {
+    type Word = u32;
+    /// Whole blocks, and up to three words more.
+    type Jump = (u128, u64);
+
+    const MODULUS: u64 = 1 << 32;
+    const RUN: usize = 4;
+    const MAX_BLOCKS: u32 = 1 << 12;
+
+    fn seeded(seed: u64) -> Self {
+        Self { counter: [0; 2], key: seed, spent: 0 }
+    }
+
+    fn is_valid(&self) -> bool {
+        self.spent < 4
+    }
+
+    #[inline(always)]
+    fn peek(self, run: &mut [u32]) {
+        let mut words = block(self.key, self.counter_words());
+        if self.spent != 0 {
+            let ([_, b, c, d], [e, f, g, _]) = (words, block(self.key, self.skipped(4).counter_words()));
+            words = match self.spent {
+                1 => [b, c, d, e],
+                2 => [c, d, e, f],
+                _ => [d, e, f, g],
+            };
+        }
+        run.iter_mut().zip(words).for_each(|(place, word)| *place = word);
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, mut words: &mut [u32]) {
+        while !words.is_empty() {
+            let [low, b, c, d] = self.counter_words();
+            // Stopping where the low word wraps keeps carries out of the loop, which then vectorises.
+            let blocks = (words.len() as u64 / 4).min((1 << 32) - u64::from(low)) as usize;
+            let done = if self.spent == 0 && blocks > 0 {
+                for (index, four) in words.as_chunks_mut::<4>().0[..blocks].iter_mut().enumerate() {
+                    *four = block(self.key, [low + index as u32, b, c, d]);
+                }
+                4 * blocks
+            } else {
+                let len = words.len().min(4 - self.spent as usize);
+                self.peek(&mut words[..len]);
+                len
+            };
+            (*self, words) = (self.skipped(done as u64), &mut words[done..]);
+        }
+    }
+
+    #[inline(always)]
+    fn power(exponent: u32) -> Self::Jump {
+        let outputs = 1u64 << exponent;
+        ((outputs / 4).into(), outputs % 4)
+    }
+
+    #[inline(always)]
+    fn doubled((blocks, words): Self::Jump) -> Self::Jump {
+        (blocks << 1 | u128::from(words / 2), words * 2 % 4)
+    }
+
+    #[inline(always)]
+    fn jumped(self, &(blocks, words): &Self::Jump) -> Self {
+        let spent = self.spent % 4 + words;
+        let counter = self.counter().wrapping_add(blocks).wrapping_add((spent / 4).into());
+        Self { counter: [counter as u64, (counter >> 64) as u64], spent: spent % 4, ..self }
+    }
+
+    #[inline(always)]
+    fn skipped(self, outputs: u64) -> Self {
+        self.jumped(&((outputs / 4).into(), outputs % 4))
+    }
+
+    #[inline(always)]
+    fn rank(word: u32) -> u32 {
+        word ^ (1 << 31)
+    }
+
+    #[inline(always)]
+    fn spread<T: Float>(word: u32, low: T, high: T) -> T {
+        let half = T::of(0.5);
+        T::of_i32(word as i32) * T::of(1.0 / Self::MODULUS as f64) * (high - low) + (low * half + high * half)
+    }
+}
