@@ -1,1 +1,3 @@
 //! Tests of syclone through its public API.
+
+pub mod rig;

@@ -1,0 +1,82 @@
+//! Modules and kernels. The product's kernels run from their Rust source, found by name.
+
+use kernel_emulator::{Entry, Grid};
+
+use crate::abi::*;
+use crate::machine::Machine;
+use crate::order::Access;
+use crate::order::Mode::{self, Read, Write};
+
+/// What kernels do through the pointers at the start of their parameter, by a part of their name. The first match counts.
+const POINTERS: &[(&[&str], &[Mode])] = &[
+    (&["copy_", "transpose_", "_skip"], &[Read, Write]),
+    (&["fft_"], &[Write]),
+    (&["philox_", "mrg32k3a_", "mcg31_", "mcg59_"], &[Write, Write]),
+];
+
+struct Module {
+    ptx: String,
+}
+
+/// A function's handle is its module's, with the entry's index above that.
+const ENTRY_SHIFT: u32 = 48;
+
+impl Machine {
+    fn load(&mut self, module: &Host<Handle>, image: &Host<u8>) -> Result {
+        let ptx = image.text()?;
+        require(ptx.contains(".version"), INVALID_IMAGE)?;
+        module.set(self.create(Module { ptx })?)
+    }
+
+    /// A kernel may touch all that lies past its pointer, but pinned memory is shared out by the word.
+    fn kernel_accesses(&self, entry: &Entry, parameter: &[u8]) -> Vec<Access> {
+        let Some((_, modes)) = POINTERS.iter().find(|(parts, _)| parts.iter().any(|part| entry.name.contains(part)))
+        else {
+            self.violation(format!("{} has no row in the simulator's POINTERS", entry.name));
+        };
+        let pointers = parameter.chunks_exact(size_of::<Address>()).map(bytemuck::pod_read_unaligned::<Address>);
+        let access = |(pointer, &mode)| {
+            let (start, allocation) = self.allocation(pointer);
+            Access::new(mode, pointer, if allocation.owner.on_host() { 1 } else { start + allocation.length - pointer })
+        };
+        pointers.zip(*modes).filter(|(pointer, _)| *pointer != 0).map(access).collect()
+    }
+}
+
+exports! {
+    fn cuModuleLoadData(sim, module: Host<Handle>, image: Host<u8>) {
+        sim.load(&module, &image)
+    }
+
+    fn cuModuleLoadDataEx(sim, module: Host<Handle>, image: Host<u8>, _count: u32, _options: Address, _values: Address) {
+        sim.load(&module, &image)
+    }
+
+    fn cuModuleUnload(sim, module: Handle) {
+        sim.destroy::<Module>(module).map(drop)
+    }
+
+    fn cuModuleGetFunction(sim, function: Host<Handle>, module: Handle, name: Host<u8>) {
+        let name = name.text()?;
+        require(sim.object::<Module>(module)?.ptx.contains(&format!(".entry {name}(")), NOT_FOUND)?;
+        let Some(index) = kernel_emulator::ENTRIES.iter().position(|entry| entry.name == name) else {
+            sim.violation(format!("{name} is not one of the product's kernels, so it cannot be simulated"));
+        };
+        function.set(index << ENTRY_SHIFT | module)
+    }
+
+    fn cuLaunchKernel(
+        sim, function: Handle, blocks: u32, grid_y: u32, grid_z: u32, threads: u32, block_y: u32, block_z: u32,
+        shared_bytes: u32, stream: Handle, parameters: Host<*mut u8>, _extra: Address,
+    ) {
+        sim.object::<Module>(function & ((1 << ENTRY_SHIFT) - 1))?;
+        let (entry, stream) = (&kernel_emulator::ENTRIES[function >> ENTRY_SHIFT], sim.stream(stream)?);
+        require(blocks > 0 && (1..=1024).contains(&threads) && [grid_y, grid_z, block_y, block_z] == [1; 4], INVALID_VALUE)?;
+        // SAFETY: the first parameter is the kernel's struct.
+        let parameter = unsafe { std::slice::from_raw_parts(parameters.get(0)?, entry.parameter_bytes) }.to_vec();
+        let accesses = sim.kernel_accesses(entry, &parameter);
+        // SAFETY: the pointers lead into live allocations, each of which ends at an inaccessible page.
+        let run = move || unsafe { entry.launch(Grid { blocks, threads, shared_bytes }, parameter.as_ptr().cast()) };
+        sim.launch(stream, accesses, run)
+    }
+}
