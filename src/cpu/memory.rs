@@ -67,22 +67,16 @@ impl<'a> HostMemory<'a> {
         unsafe { ColMut::from_raw_parts_mut(self.first_element(x), x.len, x.inc) }
     }
 
-    fn corner<T>(self, a: &Matrix) -> *mut T {
-        let [down, across] = a.strides().map(isize::unsigned_abs);
-        let span = if a.rows == 0 || a.cols == 0 { 0 } else { (a.rows - 1) * down + (a.cols - 1) * across + 1 };
-        self.pointer(a.at, span)
-    }
-
     /// The stored values: the caller applies `a.conj`.
     pub fn matrix<T: Element>(self, a: &Matrix) -> MatRef<'a, T> {
         let [down, across] = a.strides();
-        // SAFETY: `corner` checks the bounds, and `new` promises that nothing writes the elements.
-        unsafe { MatRef::from_raw_parts(self.corner(a), a.rows, a.cols, down, across) }
+        // SAFETY: `pointer` checks the bounds, and `new` promises that nothing writes the elements.
+        unsafe { MatRef::from_raw_parts(self.pointer(a.at, a.span()), a.rows, a.cols, down, across) }
     }
 
     pub fn matrix_mut<T: Element>(self, a: &Matrix) -> MatMut<'a, T> {
         let [down, across] = a.strides();
-        // SAFETY: `corner` checks the bounds, and `new` promises that this is the output's only view.
-        unsafe { MatMut::from_raw_parts_mut(self.corner(a), a.rows, a.cols, down, across) }
+        // SAFETY: `pointer` checks the bounds, and `new` promises that this is the output's only view.
+        unsafe { MatMut::from_raw_parts_mut(self.pointer(a.at, a.span()), a.rows, a.cols, down, across) }
     }
 }

@@ -19,8 +19,12 @@ fn pool() -> Option<&'static ThreadPool> {
 
 /// Runs `job`, which does about `work` operations. It may use rayon only if it is given more than one thread.
 pub(crate) fn with_threads<R: Send>(work: usize, job: impl FnOnce(Par) -> R + Send) -> R {
-    match (work >= PARALLEL_WORK).then(pool).flatten() {
-        Some(pool) => pool.install(|| job(Par::rayon(pool.current_num_threads()))),
-        None => job(Par::Seq),
+    let Some(pool) = (work >= PARALLEL_WORK).then(pool).flatten() else { return job(Par::Seq) };
+    let run = || pool.install(|| job(Par::rayon(pool.current_num_threads())));
+    if rayon::current_thread_index().is_none() || pool.current_thread_index().is_some() {
+        return run();
     }
+    // A worker of the application's pool would run that pool's other jobs while it waited for ours, with the
+    // queue's locks held. Joining a thread only blocks.
+    std::thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

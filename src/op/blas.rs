@@ -13,8 +13,6 @@ pub(crate) struct Op {
 pub(crate) enum Routine {
     /// `y += alpha x`
     Axpy { alpha: Coef, x: Vector, y: Vector },
-    /// `x = conj(x)`
-    Conjugate { x: Vector },
     /// `result = sum(x y)`, with `x` conjugated on request.
     Dot { conj: bool, x: Vector, y: Vector, result: Ptr },
     /// `result = |x|`, which is real.

@@ -78,7 +78,7 @@ impl Ptr {
     }
 
     pub fn address(self, regions: &[Region]) -> usize {
-        regions[self.slot].address + self.offset
+        regions[self.slot].address.wrapping_add(self.offset)
     }
 }
 
@@ -140,6 +140,20 @@ impl Matrix {
         if self.is_col_major() { [1, self.ld as isize] } else { [self.ld as isize, 1] }
     }
 
+    /// Elements from the first to the last, gaps included.
+    #[inline]
+    pub fn span(&self) -> usize {
+        let [down, across] = self.strides().map(isize::unsigned_abs);
+        if self.rows == 0 || self.cols == 0 { 0 } else { (self.rows - 1) * down + (self.cols - 1) * across + 1 }
+    }
+
+    /// The shape as `3x4`, for messages.
+    pub fn size(&self) -> impl std::fmt::Display + use<> {
+        let [rows, cols] = self.shape();
+        std::fmt::from_fn(move |f| write!(f, "{rows}x{cols}"))
+    }
+
+    #[inline]
     pub fn t(self) -> Self {
         Self { rows: self.cols, cols: self.rows, layout: self.layout.flipped(), ..self }
     }

@@ -30,7 +30,7 @@ impl Copy {
     ///
     /// There may be four axes if `size` is itself a unit, and otherwise three.
     pub fn new(size: usize, axes: &[Axis], from: Ptr, to: Ptr) -> Self {
-        let unit = 1 << size.trailing_zeros().min(4);
+        let unit = Self::unit_of(size);
         let parts = (size / unit) as isize;
         let mut sorted: smallvec::SmallVec<[Axis; 5]> = axes
             .iter()
@@ -51,6 +51,11 @@ impl Copy {
         let mut axes = [Axis::SINGLE; 4];
         axes[..sorted.len()].copy_from_slice(&sorted);
         Self { unit, axes, from, to }
+    }
+
+    /// The largest unit that elements of `size` bytes are made of.
+    pub fn unit_of(size: usize) -> usize {
+        1 << size.trailing_zeros().min(4)
     }
 
     pub fn bytes(bytes: usize, from: Ptr, to: Ptr) -> Self {

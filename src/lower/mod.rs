@@ -1,0 +1,44 @@
+//! Chooses each op's route: the back end's own, a composition of other ops, or the host.
+
+mod blas;
+mod call;
+mod host_route;
+mod lapack;
+mod temporaries;
+
+pub(crate) use call::Call;
+
+use crate::error::Result;
+use crate::op::{Op, Outcome};
+use crate::runtime::Submission;
+
+/// Runs `op` by the first route that accepts it.
+pub(crate) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
+    let trivial = match op {
+        Op::Copy(op) => {
+            if op.is_empty() {
+                Outcome::Done
+            } else {
+                Outcome::Declined
+            }
+        }
+        Op::Fill(op) => {
+            if op.is_empty() {
+                Outcome::Done
+            } else {
+                Outcome::Declined
+            }
+        }
+        Op::Blas(op) => blas::trivial(submission, op)?,
+        Op::Lapack(op) => lapack::trivial(submission, op)?,
+    };
+    if trivial == Outcome::Done || submission.offer(op)? == Outcome::Done {
+        return Ok(());
+    }
+    let composed = match op {
+        Op::Copy(_) | Op::Fill(_) => Outcome::Declined,
+        Op::Blas(op) => blas::compose(submission, op)?,
+        Op::Lapack(op) => lapack::compose(submission, op)?,
+    };
+    if composed == Outcome::Done { Ok(()) } else { host_route::run(submission, op) }
+}

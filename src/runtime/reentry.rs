@@ -1,0 +1,58 @@
+//! Knows whether this thread is inside a submission, where it holds locks and so may neither submit nor wait.
+
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+
+use crate::error::{Result, ensure};
+
+/// This has no destructor, so it keeps working while other thread-locals are being dropped.
+struct State {
+    inside: Cell<bool>,
+    deferred: ManuallyDrop<RefCell<Vec<Box<dyn FnOnce()>>>>,
+}
+
+thread_local! {
+    static STATE: State = const {
+        State { inside: Cell::new(false), deferred: ManuallyDrop::new(RefCell::new(Vec::new())) }
+    };
+}
+
+#[inline]
+pub(super) fn refuse_if_inside() -> Result<()> {
+    let inside = STATE.with(|state| state.inside.get());
+    ensure!(!inside, InvalidState, "submitting and waiting are not allowed inside a native command or a host task");
+    Ok(())
+}
+
+/// Marks this thread as inside. Dropping it runs what was deferred meanwhile.
+pub(super) struct Inside(());
+
+impl Inside {
+    #[inline]
+    pub fn enter() -> Result<Self> {
+        refuse_if_inside()?;
+        STATE.with(|state| state.inside.set(true));
+        Ok(Self(()))
+    }
+}
+
+impl Drop for Inside {
+    #[inline]
+    fn drop(&mut self) {
+        STATE.with(|state| {
+            state.inside.set(false);
+            if !state.deferred.borrow().is_empty() {
+                state.deferred.take().into_iter().for_each(|action| action());
+            }
+        });
+    }
+}
+
+/// Runs `action` now, or if this thread is inside a submission, when that ends.
+pub(super) fn now_or_after(action: impl FnOnce() + 'static) {
+    if STATE.with(|state| state.inside.get()) {
+        STATE.with(|state| state.deferred.borrow_mut().push(Box::new(action)));
+    } else {
+        action();
+    }
+}

@@ -1,0 +1,190 @@
+//! Moves runs of bytes between slices and devices.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::mapping::Mapping;
+use super::staging::Lease;
+use super::{Access, Allocation, Queue, Storage, reentry};
+use crate::backend::{Block, MemoryKind, Pages};
+use crate::cpu;
+use crate::error::Result;
+use crate::op::{Copy, Op, Ptr};
+
+/// A transfer is cut into about this many pieces, so that the host's copy of one overlaps the device's of another.
+const PIECES: usize = 4;
+const SMALLEST_PIECE: usize = 256 << 10;
+/// How many pieces of a download are on their way at once.
+const DOWNLOADS_AHEAD: usize = 3;
+/// The bytes held on the host at once by a copy between two back ends.
+const RELAY_BYTES: usize = 64 << 20;
+
+/// The start of a run of bytes in a buffer, which the caller has borrowed to suit its use.
+#[derive(Clone, Copy)]
+pub(crate) struct Bytes<'a> {
+    pub storage: &'a Storage,
+    pub offset: usize,
+}
+
+impl<'a> Bytes<'a> {
+    fn access(self, start: usize, len: usize, write: bool) -> Access<'a> {
+        Access::new(&self.storage.allocation, self.offset + start..self.offset + start + len, write)
+    }
+}
+
+fn piece_size(bytes: usize) -> usize {
+    bytes.div_ceil(PIECES).next_power_of_two().max(SMALLEST_PIECE).min(bytes)
+}
+
+impl Queue {
+    /// Enqueues a copy from the range of the first access to that of the second.
+    fn copy_range(&self, operation: &'static str, accesses: [Access<'_>; 2]) -> Result<()> {
+        let [from, to] = [0, 1].map(|slot| Ptr { slot, offset: accesses[slot].range.start });
+        let copy = Op::Copy(Copy::bytes(accesses[0].range.len(), from, to));
+        self.submit(operation, &accesses, |submission| submission.run_basic(&copy))
+    }
+
+    /// The checks of a submission, for a transfer that may need none.
+    fn admit(&self, operation: &'static str, allocation: &Allocation) -> Result<()> {
+        self.refuse_if_recording(operation)?;
+        reentry::refuse_if_inside()?;
+        allocation.check_session(self.session())
+    }
+
+    /// Copies `from` into a buffer. It is finished with `from` when it returns, but the buffer may be written later.
+    pub(crate) fn upload(&self, operation: &'static str, from: &[u8], to: Bytes<'_>) -> Result<()> {
+        let allocation = &to.storage.allocation;
+        let run = || {
+            self.admit(operation, allocation)?;
+            if self.timeline().is_none() {
+                let accesses = [to.access(0, from.len(), true)];
+                return self
+                    .submit(operation, &accesses, |job| job.executor.upload(from, allocation.region, to.offset));
+            }
+            if allocation.kind == MemoryKind::Pinned || allocation.region.bytes == 0 {
+                let mapping = Mapping::new(allocation, true)?;
+                // SAFETY: the caller has borrowed these bytes mutably, and the mapping orders us after the device.
+                cpu::copy_bytes(from, unsafe {
+                    std::slice::from_raw_parts_mut(mapping.pointer(to.offset), from.len())
+                });
+                return Ok(());
+            }
+            let (piece, mut done) = (piece_size(from.len()), 0);
+            while done < from.len() {
+                let wanted = piece.min(from.len() - done);
+                let mut lease = self.device().staging().lease(self, wanted)?;
+                let len = wanted.min(lease.len());
+                cpu::copy_bytes(&from[done..][..len], &mut lease.bytes()?[..len]);
+                self.copy_range(operation, [Access::new(&lease.block, 0..len, false), to.access(done, len, true)])?;
+                done += len;
+            }
+            Ok(())
+        };
+        run().map_err(|error| error.during(operation))
+    }
+
+    /// Copies from a buffer into `to`, and waits.
+    pub(crate) fn download(&self, operation: &'static str, from: Bytes<'_>, to: &mut [u8]) -> Result<()> {
+        let allocation = &from.storage.allocation;
+        let mut run = || {
+            self.admit(operation, allocation)?;
+            if self.timeline().is_none() {
+                let accesses = [from.access(0, to.len(), false)];
+                return self
+                    .submit(operation, &accesses, |job| job.executor.download(allocation.region, from.offset, to));
+            }
+            if allocation.kind == MemoryKind::Pinned || allocation.region.bytes == 0 {
+                let mapping = Mapping::new(allocation, false)?;
+                // SAFETY: the caller has borrowed these bytes, and the mapping orders us after the device.
+                cpu::copy_bytes(unsafe { std::slice::from_raw_parts(mapping.pointer(from.offset), to.len()) }, to);
+                return Ok(());
+            }
+            let (piece, mut asked, mut done) = (piece_size(to.len()), 0, 0);
+            let mut pending: SmallVec<[(Lease<'_>, usize); DOWNLOADS_AHEAD]> = SmallVec::new();
+            while done < to.len() {
+                while asked < to.len() && pending.len() < DOWNLOADS_AHEAD {
+                    let wanted = piece.min(to.len() - asked);
+                    let lease = self.device().staging().lease(self, wanted)?;
+                    let len = wanted.min(lease.len());
+                    self.copy_range(
+                        operation,
+                        [from.access(asked, len, false), Access::new(&lease.block, 0..len, true)],
+                    )?;
+                    pending.push((lease, len));
+                    asked += len;
+                }
+                let (mut lease, len) = pending.remove(0);
+                cpu::copy_bytes(&lease.bytes()?[..len], &mut to[done..][..len]);
+                done += len;
+            }
+            Ok(())
+        };
+        run().map_err(|error| error.during(operation))
+    }
+
+    /// Lends `submit` an allocation that the device can write a small result to, waits, and fills `result` from it.
+    pub(crate) fn fetch(
+        &self,
+        operation: &'static str,
+        result: &mut [u8],
+        submit: &mut dyn FnMut(&Arc<Allocation>) -> Result<()>,
+    ) -> Result<()> {
+        let mut run = || {
+            self.refuse_if_recording(operation)?;
+            reentry::refuse_if_inside()?;
+            let mut lease = self.device().staging().lease(self, result.len())?;
+            submit(&lease.block)?;
+            result.copy_from_slice(&lease.bytes()?[..result.len()]);
+            Ok::<_, crate::Error>(())
+        };
+        run().map_err(|error| error.during(operation))
+    }
+}
+
+/// Copies `len` bytes between two devices. `queue` belongs to one of them.
+pub(crate) fn copy_across(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: usize) -> Result<()> {
+    queue.refuse_if_recording("copy")?;
+    #[cfg(feature = "cuda")]
+    if [from, to].iter().all(|side| side.storage.device.backend() == crate::Backend::Cuda) {
+        return copy_between_gpus(queue, from, to, len);
+    }
+    let (reader, writer) = (queue.or_new_on(&from.storage.device)?, queue.or_new_on(&to.storage.device)?);
+    if from.storage.allocation.host_address.is_some() {
+        let mapping = Mapping::new(&from.storage.allocation, false)?;
+        // SAFETY: the caller has borrowed these bytes, and the mapping orders us after their device.
+        return writer.upload("copy", unsafe { std::slice::from_raw_parts(mapping.pointer(from.offset), len) }, to);
+    }
+    if to.storage.allocation.host_address.is_some() {
+        let mapping = Mapping::new(&to.storage.allocation, true)?;
+        // SAFETY: the caller has borrowed these bytes mutably, and the mapping orders us after their device.
+        return reader
+            .download("copy", from, unsafe { std::slice::from_raw_parts_mut(mapping.pointer(to.offset), len) });
+    }
+    let mut relay = Pages::new(len.min(RELAY_BYTES), Pages::ALIGN)?;
+    for start in (0..len).step_by(RELAY_BYTES) {
+        let piece = relay.region().bytes.min(len - start);
+        let piece = &mut relay.bytes_mut()[..piece];
+        reader.download("copy", Bytes { offset: from.offset + start, ..from }, piece)?;
+        writer.upload("copy", piece, Bytes { offset: to.offset + start, ..to })?;
+    }
+    Ok(())
+}
+
+/// CUDA's events order streams across contexts, so both buffers are tracked on `queue`, and nobody waits.
+#[cfg(feature = "cuda")]
+fn copy_between_gpus(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: usize) -> Result<()> {
+    use crate::backend::cuda::{Context, Executor, ours};
+
+    let accesses = [from.access(0, len, false), to.access(0, len, true)]
+        .map(|access| Access { right: super::allocation::Right::Peer, ..access });
+    let [from, to] = accesses.each_ref().map(|access| {
+        ours::<Context>(&*access.allocation.session)
+            .map(|home| (home, access.allocation.region.address + access.range.start))
+    });
+    let (from, to) = (from?, to?);
+    queue.submit("copy", &accesses, |submission| {
+        // SAFETY: both ranges lie inside tracked allocations, which are freed only after this copy.
+        unsafe { ours::<Executor>(submission.executor)?.copy_between(from, to, len) }
+    })
+}
