@@ -1,6 +1,8 @@
 //! SYCL-style queues bridged to native CUDA.
 
 pub mod blas;
+pub mod fft;
+pub mod rng;
 pub mod solver;
 
 mod backend;

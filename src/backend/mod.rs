@@ -20,7 +20,7 @@ pub use options::{Precision, Priority, WaitMode};
 pub(crate) use scratch::{Block, Scratch};
 
 use crate::error::{Result, error};
-use crate::op::{Op, Outcome, Region};
+use crate::op::{Op, Outcome, Region, fft, rng};
 
 /// Lists a back end's devices without creating a context.
 pub(crate) fn discover(backend: Backend) -> Result<&'static [Arc<DeviceInfo>]> {
@@ -103,6 +103,17 @@ pub(crate) trait Session: Any + Send + Sync {
     /// The bytes that the pool holds, in use or not. `None` if there is no pool.
     fn reserved_bytes(&self) -> Result<Option<usize>> {
         Ok(None)
+    }
+
+    /// Plans a transform of a batch that is not empty. By default the plan is the host's.
+    fn plan_fft(self: Arc<Self>, transform: &fft::Transform) -> Result<(Owner, fft::Needs)> {
+        let plan = crate::cpu::fft::Plan::new(transform);
+        let needs = plan.needs();
+        Ok((Box::new(plan), needs))
+    }
+
+    fn curand_generator(self: Arc<Self>, _kind: rng::Curand, _offset: u64) -> Result<Arc<dyn Any + Send + Sync>> {
+        Err(error!(Unsupported, "cuRAND's engines need a CUDA device, not {}", self.info()))
     }
 
     /// Waits for pending frees and gives unused pool memory back to the system.

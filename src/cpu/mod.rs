@@ -1,8 +1,10 @@
 //! Arithmetic on host memory. The only importer of faer and rustfft.
 
 mod blas;
+pub(crate) mod fft;
 mod lapack;
 mod memory;
+mod rng;
 mod threads;
 mod transfer;
 
@@ -24,6 +26,8 @@ pub(crate) fn run(op: &Op, memory: HostMemory<'_>) -> Result<Outcome> {
     match op {
         Op::Copy(op) => transfer::copy(op, memory),
         Op::Fill(op) => transfer::fill(op, memory),
+        Op::Fft(op) => return Ok(fft::run(op, memory)),
+        Op::Rng(op) => return Ok(rng::run(op, memory)),
         Op::Blas(op) => {
             with_scalar!(op.dtype, T => blas::run::<T>(&op.routine, memory), _ => return Ok(Outcome::Declined))
         }

@@ -21,11 +21,13 @@ macro_rules! with_kernel_list {
                 transpose_8: copy::Transpose<u64>,
                 transpose_16: copy::Transpose<copy::Wide>,
             }
-            fft_passes in fft {
-                fft_scale_f32: fft::Scale<f32>,
-                fft_symmetrize_f32: fft::Symmetrize<f32>,
-                fft_scale_f64: fft::Scale<f64>,
-                fft_symmetrize_f64: fft::Symmetrize<f64>,
+            scale in scale {
+                scale_f32: scale::Scale<f32>,
+                scale_f64: scale::Scale<f64>,
+            }
+            symmetrize in fft {
+                symmetrize_f32: fft::Symmetrize<f32>,
+                symmetrize_f64: fft::Symmetrize<f64>,
             }
             philox_uniform in rng {
                 philox_skip: rng::Skip<rng::Philox>,

@@ -9,6 +9,7 @@ pub mod fft;
 pub mod float;
 mod list;
 pub mod rng;
+pub mod scale;
 pub mod thread;
 
 pub(crate) use list::with_kernel_list;

@@ -2,6 +2,7 @@
 
 mod blas;
 mod call;
+mod fft;
 mod host_route;
 mod lapack;
 mod temporaries;
@@ -31,12 +32,15 @@ pub(crate) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
         }
         Op::Blas(op) => blas::trivial(submission, op)?,
         Op::Lapack(op) => lapack::trivial(submission, op)?,
+        Op::Fft(op) => return fft::run(submission, op),
+        Op::Rng(op) if op.is_empty() => Outcome::Done,
+        Op::Rng(_) => Outcome::Declined,
     };
     if trivial == Outcome::Done || submission.offer(op)? == Outcome::Done {
         return Ok(());
     }
     let composed = match op {
-        Op::Copy(_) | Op::Fill(_) => Outcome::Declined,
+        Op::Copy(_) | Op::Fill(_) | Op::Fft(_) | Op::Rng(_) => Outcome::Declined,
         Op::Blas(op) => blas::compose(submission, op)?,
         Op::Lapack(op) => lapack::compose(submission, op)?,
     };

@@ -4,8 +4,10 @@
 //! region that it names, and no output overlaps itself or another operand.
 
 pub(crate) mod blas;
+pub(crate) mod fft;
 pub(crate) mod lapack;
 mod operand;
+pub(crate) mod rng;
 mod transfer;
 
 pub(crate) use operand::{Coef, Matrix, Ptr, Region, Vector};
@@ -18,6 +20,8 @@ pub(crate) enum Op {
     Fill(Fill),
     Blas(blas::Op),
     Lapack(lapack::Op),
+    Fft(fft::Op),
+    Rng(rng::Op),
 }
 
 /// A back end's answer to an [`Op`].

@@ -32,6 +32,7 @@ pub use graph::Graph;
 pub use mapping::{Mapped, MappedMut};
 pub use queue::Queue;
 pub use queue_builder::QueueBuilder;
+pub(crate) use reentry::refuse_if_inside;
 pub use selection::Requirements;
 pub use submission::Route;
 pub(crate) use submission::{Part, Submission, submit};

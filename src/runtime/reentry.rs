@@ -18,7 +18,7 @@ thread_local! {
 }
 
 #[inline]
-pub(super) fn refuse_if_inside() -> Result<()> {
+pub(crate) fn refuse_if_inside() -> Result<()> {
     let inside = STATE.with(|state| state.inside.get());
     ensure!(!inside, InvalidState, "submitting and waiting are not allowed inside a native command or a host task");
     Ok(())

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use cudarc::driver::sys::{CUcontext, CUctx_st, CUdevice};
 
 use super::handles::Retired;
+use super::kernel::Kernels;
 use super::library::call;
 use super::pool::Pool;
 use super::scope::{self, Identity, Scope};
@@ -15,6 +16,8 @@ use super::{Executor, Raw, Stream, after_recordings, discovery, memory, ours};
 use crate::backend::{self, Caller, ComputeMode, ContextKind, DeviceInfo, Memory, MemoryKind, Owner, QueueOptions};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::op::Region;
+use crate::op::fft::{Needs, Transform};
+use crate::op::rng::Curand;
 
 /// Our claim on a context, given up on drop.
 enum Claim {
@@ -49,6 +52,7 @@ pub(crate) struct Context {
     fault: OnceLock<Error>,
     pub(super) pool: Pool,
     pub(super) retired: Retired,
+    pub(super) kernels: Kernels,
     claim: Option<Claim>,
 }
 
@@ -100,6 +104,7 @@ impl Context {
             fault: OnceLock::new(),
             pool: Pool::default(),
             retired: Retired::default(),
+            kernels: Kernels::default(),
             claim: Some(claim),
         })
     }
@@ -175,7 +180,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         let (identity, claim) = (self.identity, self.claim.take());
-        let pool = std::mem::take(&mut self.pool);
+        let (pool, kernels) = (std::mem::take(&mut self.pool), std::mem::take(&mut self.kernels));
         // If the context has died, so have these handles.
         let retired = ManuallyDrop::new(std::mem::take(&mut self.retired));
         let alive = self.refuse_if_reset().is_ok();
@@ -184,6 +189,7 @@ impl Drop for Context {
                 let identity = Identity { default_of: None, ..identity };
                 let _ = Scope::guarded(&identity, || {
                     ManuallyDrop::into_inner(retired).destroy(&|destroy| drop(Scope::guarded(&identity, destroy)));
+                    kernels.unload();
                     pool.destroy();
                     Ok(())
                 });
@@ -232,6 +238,14 @@ impl backend::Session for Context {
 
     fn reserved_bytes(&self) -> Result<Option<usize>> {
         self.run(|| self.pool.reserved_bytes().map(Some))
+    }
+
+    fn plan_fft(self: Arc<Self>, transform: &Transform) -> Result<(Owner, Needs)> {
+        super::fft::Plan::new(&self, transform).map(|(plan, needs)| (Box::new(plan) as Owner, needs))
+    }
+
+    fn curand_generator(self: Arc<Self>, kind: Curand, offset: u64) -> Result<Arc<dyn std::any::Any + Send + Sync>> {
+        Ok(Arc::new(super::rng::Generator::new(&self, kind, offset)?))
     }
 
     fn trim(&self) -> Result<()> {

@@ -13,7 +13,7 @@ use super::graph::{Capture, Graph};
 use super::handles::Handles;
 use super::library::call;
 use super::memory::Block;
-use super::{Context, Event, Stream, blas, lapack, transfer};
+use super::{Context, Event, Stream, blas, fft, lapack, rng, transfer};
 use crate::backend::{self, Block as _, NativeGraph, Precision, QueueOptions, Scratch, Stream as _, WaitMode};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::op::{Op, Outcome, Region};
@@ -173,6 +173,8 @@ impl Executor {
             Op::Fill(op) => transfer::fill(self, op, regions),
             Op::Blas(op) => blas::run(self, op, regions),
             Op::Lapack(op) => lapack::run(self, op, regions),
+            Op::Fft(op) => fft::run(self, op, regions),
+            Op::Rng(op) => rng::run(self, op, regions),
         }
     }
 }

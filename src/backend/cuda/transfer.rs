@@ -1,6 +1,7 @@
-//! Copies and fills through the driver.
+//! Copies and fills through the driver, or through our kernels where they are strided.
 
 use super::library::call;
+use super::strided::{self, Source};
 use super::{Context, Executor};
 use crate::backend::Stream as _;
 use crate::error::Result;
@@ -25,16 +26,26 @@ pub(super) unsafe fn copy_and_wait(executor: &Executor, from: usize, to: usize, 
 }
 
 pub(super) fn copy(executor: &mut Executor, op: &Copy, regions: &[Region]) -> Result<Outcome> {
-    let Some(bytes) = op.contiguous_bytes() else { return Ok(Outcome::Declined) };
+    let (from, to) = (op.from.address(regions), op.to.address(regions));
     // SAFETY: the op lies inside its regions, which the runtime keeps alive.
-    unsafe { enqueue(executor, op.from.address(regions), op.to.address(regions), bytes) }?;
+    unsafe {
+        match op.contiguous_bytes() {
+            Some(bytes) => enqueue(executor, from, to, bytes),
+            None => strided::transfer(executor, Source::Address(from), to, op.unit, op.axes),
+        }
+    }?;
     Ok(Outcome::Done)
 }
 
 pub(super) fn fill(executor: &mut Executor, op: &Fill, regions: &[Region]) -> Result<Outcome> {
-    let Some((byte, count)) = op.as_memset() else { return Ok(Outcome::Declined) };
+    let to = op.to.address(regions);
     // SAFETY: the op lies inside its region, which the runtime keeps alive.
-    unsafe { call!(driver::cuMemsetD8Async(op.to.address(regions) as u64, byte, count, executor.raw_stream())) }?;
+    unsafe {
+        match op.as_memset() {
+            Some((byte, count)) => call!(driver::cuMemsetD8Async(to as u64, byte, count, executor.raw_stream())),
+            None => strided::transfer(executor, Source::Value(op.value), to, op.unit, op.axes),
+        }
+    }?;
     Ok(Outcome::Done)
 }
 

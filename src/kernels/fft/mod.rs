@@ -1,46 +1,7 @@
-//! The passes around a transform that cuFFT does not make itself.
+//! Prepares a spectrum for cuFFT.
 
 use super::float::Float;
 use super::thread::{Grid, Kernel, Thread};
-
-/// Multiplies contiguous reals by `factor`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Scale<T> {
-    pub values: *mut T,
-    pub len: u64,
-    pub factor: T,
-}
-
-impl<T: Float> Kernel for Scale<T> {
-    fn grid(&self) -> Grid {
-        Grid::covering(self.len.div_ceil(SCALE_BATCH))
-    }
-
-    #[inline(always)]
-    unsafe fn run(&self, thread: &impl Thread) {
-        let part = self.len.div_ceil(SCALE_BATCH);
-        for first in thread.share_of(part) {
-            let place = |turn: usize| first + turn as u64 * part;
-            let mut values = [self.factor; SCALE_BATCH as usize];
-            for (turn, value) in values.iter_mut().enumerate() {
-                if place(turn) < self.len {
-                    // SAFETY: the index is in bounds, and no other thread has it.
-                    *value = *value * unsafe { *self.values.add(place(turn) as usize) };
-                }
-            }
-            for (turn, value) in values.iter().enumerate() {
-                if place(turn) < self.len {
-                    // SAFETY: as for the read.
-                    unsafe { *self.values.add(place(turn) as usize) = *value };
-                }
-            }
-        }
-    }
-}
-
-/// Reads that a thread has in flight at once. One alone leaves the memory idle.
-const SCALE_BATCH: u64 = 4;
 
 /// Makes a packed half spectrum exactly Hermitian, which cuFFT assumes of it.
 ///

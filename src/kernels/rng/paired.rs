@@ -43,7 +43,7 @@ pub enum Method {
 /// Gives the bits of a float or an integer as wide as `W`. One kernel serves every method, to keep the PTX small.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Paired<W>(Method, PhantomData<W>);
+pub struct Paired<W>(pub Method, pub PhantomData<W>);
 
 impl<W> Paired<W> {
     pub fn new(method: Method) -> Self {

@@ -1,0 +1,134 @@
+//! Loads the committed PTX a module at a time, and launches its kernels.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{CUfunc_st, CUfunction, CUmod_st};
+use parking_lot::Mutex;
+
+use super::library::call;
+use super::{Executor, Raw};
+use crate::error::Result;
+use crate::kernels::thread::Kernel;
+use crate::kernels::*;
+
+/// A kernel that is in the list.
+pub(super) trait Entry: Kernel {
+    const MODULE: Module;
+    const INDEX: usize;
+    const NAME: &CStr;
+}
+
+const fn terminated(text: &'static str) -> &'static CStr {
+    match CStr::from_bytes_with_nul(text.as_bytes()) {
+        Ok(text) => text,
+        Err(_) => panic!("the text must end at its only zero"),
+    }
+}
+
+macro_rules! entries {
+    ($($module:ident in $($family:ident),+ { $($entry:ident: $parameters:ty,)+ })+) => {
+        #[allow(non_camel_case_types, reason = "named as in the list")]
+        #[derive(Clone, Copy)]
+        pub(super) enum Module {
+            $($module,)+
+        }
+
+        #[allow(non_camel_case_types, reason = "named as in the list")]
+        enum Function {
+            $($($entry,)+)+
+        }
+
+        const MODULES: usize = [$(Module::$module),+].len();
+        const FUNCTIONS: usize = [$($(Function::$entry),+),+].len();
+        /// Each ends with a zero.
+        static PTX: [&str; MODULES] = [$(concat!(include_str!(concat!("ptx/", stringify!($module), ".ptx")), "\0")),+];
+
+        $($(
+            impl Entry for $parameters {
+                const MODULE: Module = Module::$module;
+                const INDEX: usize = Function::$entry as usize;
+                const NAME: &CStr = terminated(concat!(stringify!($entry), "\0"));
+            }
+        )+)+
+    };
+}
+
+with_kernel_list!(entries);
+
+/// The modules that one context has loaded. Every method needs that context to be current.
+pub(super) struct Kernels {
+    modules: [Mutex<Option<Raw<CUmod_st>>>; MODULES],
+    functions: [OnceLock<Raw<CUfunc_st>>; FUNCTIONS],
+}
+
+impl Default for Kernels {
+    fn default() -> Self {
+        Self { modules: [const { Mutex::new(None) }; _], functions: [const { OnceLock::new() }; _] }
+    }
+}
+
+impl Kernels {
+    #[inline]
+    fn function<K: Entry>(&self) -> Result<CUfunction> {
+        match self.functions[K::INDEX].get() {
+            Some(function) => Ok(function.get()),
+            None => self.load(K::MODULE, K::INDEX, K::NAME),
+        }
+    }
+
+    #[cold]
+    fn load(&self, module: Module, index: usize, name: &CStr) -> Result<CUfunction> {
+        let mut loaded = self.modules[module as usize].lock();
+        let (mut raw, mut function) = (loaded.map_or(null_mut(), Raw::get), null_mut());
+        if raw.is_null() {
+            // SAFETY: the PTX ends with a zero, and `raw` is a valid place for the result.
+            unsafe { call!(driver::cuModuleLoadData(&mut raw, PTX[module as usize].as_ptr().cast())) }?;
+            *loaded = Some(Raw(raw));
+        }
+        // SAFETY: the module is live, and `function` is a valid place for the result.
+        unsafe { call!(driver::cuModuleGetFunction(&mut function, raw, name.as_ptr())) }?;
+        Ok(self.functions[index].get_or_init(|| Raw(function)).get())
+    }
+
+    /// Call once no launch is pending.
+    pub fn unload(self) {
+        for module in self.modules.into_iter().filter_map(Mutex::into_inner) {
+            // SAFETY: the module is ours, and its functions go with `self`.
+            let _ = unsafe { call!(driver::cuModuleUnload(module.get())) };
+        }
+    }
+}
+
+/// Enqueues `kernel` on its own grid.
+///
+/// # Safety
+///
+/// Its pointers are valid on the device, as [`Kernel::run`] asks, until the stream has passed this point.
+#[inline]
+pub(super) unsafe fn launch<K: Entry>(executor: &Executor, mut kernel: K) -> Result<()> {
+    let (function, grid) = (executor.context().kernels.function::<K>()?, kernel.grid());
+    let mut parameters = [(&raw mut kernel).cast::<c_void>()];
+    // SAFETY: the caller's promise. The entry point takes one `K`, which the driver copies before it returns.
+    unsafe {
+        call!(driver::cuLaunchKernel(
+            function,
+            grid.blocks,
+            1,
+            1,
+            grid.threads,
+            1,
+            1,
+            grid.shared_bytes,
+            executor.raw_stream(),
+            parameters.as_mut_ptr(),
+            null_mut(),
+        ))
+    }
+}
+
+/// A device address as a kernel's parameter.
+pub(super) fn pointer<T>(address: usize) -> *mut T {
+    std::ptr::with_exposed_provenance_mut(address)
+}
