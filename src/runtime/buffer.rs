@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Access, Allocation, Bytes, Device, Queue, Submission, reentry};
+use super::{Access, Allocation, Bytes, Device, Queue, reentry};
 use crate::backend::{MemoryKind, Pages, Session};
 use crate::error::{Result, ensure, error};
 use crate::op::{Fill, Op, Ptr};
@@ -49,7 +49,7 @@ impl Storage {
         if !zeroed && bytes > 0 {
             let clear = Op::Fill(Fill::zero(bytes, Ptr { slot: 0, offset: 0 }));
             let accesses = [Access::whole(&storage.allocation, true)];
-            queue.execute("zeros", &accesses, &[clear], |submission, op| Submission::run_basic(submission, op))?;
+            queue.execute("zeros", &accesses, &[clear], super::submission::run_basic)?;
         }
         Ok(storage)
     }

@@ -42,7 +42,8 @@ impl Device {
 
     /// The handle that is already open for a discovered device, or a new one.
     fn shared(info: &Arc<DeviceInfo>, open: impl FnOnce() -> backend::Device) -> Self {
-        static OPEN: Mutex<Vec<((Backend, usize), Weak<Shared>)>> = Mutex::new(Vec::new());
+        type Key = (Backend, usize);
+        static OPEN: Mutex<Vec<(Key, Weak<Shared>)>> = Mutex::new(Vec::new());
         let key = (info.backend, info.index);
         let mut all = OPEN.lock();
         if let Some(shared) = all.iter().find(|entry| entry.0 == key).and_then(|entry| entry.1.upgrade()) {

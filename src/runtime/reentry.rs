@@ -5,10 +5,12 @@ use std::mem::ManuallyDrop;
 
 use crate::error::{Result, ensure};
 
+type Action = Box<dyn FnOnce()>;
+
 /// This has no destructor, so it keeps working while other thread-locals are being dropped.
 struct State {
     inside: Cell<bool>,
-    deferred: ManuallyDrop<RefCell<Vec<Box<dyn FnOnce()>>>>,
+    deferred: ManuallyDrop<RefCell<Vec<Action>>>,
 }
 
 thread_local! {

@@ -56,12 +56,6 @@ impl<'a> Submission<'a> {
         self.executor.run(op, &self.regions)
     }
 
-    /// Runs an op that every back end accepts: a contiguous copy or fill.
-    pub(super) fn run_basic(&mut self, op: &Op) -> Result<()> {
-        ensure!(self.offer(op)? == Outcome::Done, Unsupported, "the back end declined a contiguous transfer");
-        Ok(())
-    }
-
     /// Memory with unspecified contents that lasts until the submission ends.
     pub fn temporary(&mut self, bytes: usize) -> Result<Ptr> {
         let (region, offset) = self.executor.scratch(bytes)?;
@@ -75,6 +69,12 @@ impl<'a> Submission<'a> {
     pub fn took(&mut self, route: Route) {
         self.route = self.route.max(route);
     }
+}
+
+/// Runs an op that every back end accepts: a contiguous copy or fill.
+pub(super) fn run_basic(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
+    ensure!(submission.offer(op)? == Outcome::Done, Unsupported, "the back end declined a contiguous transfer");
+    Ok(())
 }
 
 /// One allocation's lock. A host queue computes under it, so there readers share it.

@@ -42,7 +42,7 @@ impl Queue {
     fn copy_range(&self, operation: &'static str, accesses: [Access<'_>; 2]) -> Result<()> {
         let [from, to] = [0, 1].map(|slot| Ptr { slot, offset: accesses[slot].range.start });
         let copy = Op::Copy(Copy::bytes(accesses[0].range.len(), from, to));
-        self.submit(operation, &accesses, |submission| submission.run_basic(&copy))
+        self.submit(operation, &accesses, |submission| super::submission::run_basic(submission, &copy))
     }
 
     /// The checks of a submission, for a transfer that may need none.

@@ -105,9 +105,10 @@ impl backend::Event for Event {
     fn since(&self, start: &dyn backend::Event) -> Result<Duration> {
         let (start, end) = (ours::<Self>(start)?.raw(), self.raw());
         let mut milliseconds = 0f32;
-        // SAFETY: both events are live in this context. Every 12.x and 13.x driver has the unsuffixed symbol.
-        self.context
-            .run(|| unsafe { call!(undeclared driver::cuEventElapsedTime(&raw mut milliseconds, start, end)) })?;
+        self.context.run(|| {
+            // SAFETY: both events are live in this context. Every 12.x and 13.x driver has the unsuffixed symbol.
+            unsafe { call!(undeclared driver::cuEventElapsedTime(&raw mut milliseconds, start, end)) }
+        })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }

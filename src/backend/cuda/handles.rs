@@ -15,6 +15,9 @@ use super::{Context, Raw, event};
 use crate::backend::WaitMode;
 use crate::error::Result;
 
+/// Runs one call in a scope that checks the context afterwards.
+type Guarded<'a> = &'a dyn Fn(&dyn Fn() -> Result<()>);
+
 /// One handle for each library, made at first use.
 #[derive(Default)]
 pub(super) struct Handles {
@@ -51,7 +54,7 @@ impl Handles {
         self.blas.is_none() && self.solver.is_none()
     }
 
-    fn destroy(self, guarded: &dyn Fn(&dyn Fn() -> Result<()>)) {
+    fn destroy(self, guarded: Guarded<'_>) {
         // SAFETY: the handles are ours, and their work is over.
         unsafe {
             self.blas.inspect(|raw| guarded(&|| call!(cublas::cublasDestroy_v2(raw.get()))));
@@ -124,8 +127,8 @@ impl Retired {
         tails.iter().try_for_each(|tail| unsafe { call!(driver::cuEventSynchronize(tail.0.get())) })
     }
 
-    /// Waits, and destroys everything. `guarded` runs one call in a scope that checks the context afterwards.
-    pub fn destroy(self, guarded: &dyn Fn(&dyn Fn() -> Result<()>)) {
+    /// Waits, and destroys everything.
+    pub fn destroy(self, guarded: Guarded<'_>) {
         let _ = self.wait();
         self.0.into_inner().into_iter().for_each(|old| old.handles.destroy(guarded));
     }

@@ -1,0 +1,49 @@
+//! Times syclone beside the raw vendor call and its peers, and prints one table of ratios.
+//!
+//! `cargo bench -- [GROUP]...` runs the groups whose names contain one of the words.
+
+mod blas;
+mod report;
+mod runtime;
+mod scope;
+mod solver;
+mod vendor;
+
+use report::Report;
+use syclone::Device;
+use vendor::Gpu;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Group<On> = (&'static str, fn(&mut Report, &On) -> Result);
+
+const HOST_GROUPS: &[Group<Device>] = &[];
+
+const GPU_GROUPS: &[Group<Gpu>] = &[
+    ("gpu/scope", scope::run),
+    ("gpu/submit", runtime::submit),
+    ("gpu/graph", runtime::graph),
+    ("gpu/transfer", runtime::transfer),
+    ("gpu/pipeline", runtime::pipeline),
+    ("gpu/blas", blas::run),
+    ("gpu/solver", solver::run),
+];
+
+fn run_groups<On>(report: &mut Report, groups: &[Group<On>], on: &On) -> Result {
+    groups.iter().try_for_each(|(name, run)| if report.wants(name) { run(report, on) } else { Ok(()) })
+}
+
+fn main() -> Result {
+    let mut report = Report::new(std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect());
+    match Device::select("cuda") {
+        Ok(device) => {
+            println!("GPU: {device}");
+            run_groups(&mut report, GPU_GROUPS, &Gpu::new(&device)?)?;
+        }
+        Err(error) => println!("The GPU groups did not run: {error}"),
+    }
+    let host = Device::host();
+    println!("Host: {host}, {} threads", host.info().compute_units);
+    run_groups(&mut report, HOST_GROUPS, &host)?;
+    report.print();
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! One GPU, reached both through a queue and directly.
+
+use std::sync::Arc;
+
+use cudarc::cublas::CudaBlas;
+use cudarc::driver::{CudaContext, CudaStream};
+use syclone::{Buffer, Device, Element, Queue, Scalar, cuda};
+
+use crate::Result;
+use crate::report::burst;
+
+pub struct Gpu {
+    pub device: Device,
+    pub queue: Queue,
+    /// The peers' stream, in the same context.
+    pub stream: Arc<CudaStream>,
+    pub blas: CudaBlas,
+}
+
+/// `len` numbers in [-1, 1), from a Weyl sequence. Zeros would run faster than real data does.
+pub fn noise<T: Scalar>(len: usize) -> Vec<T> {
+    let real =
+        |index: usize| ((index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64 / (1u64 << 52) as f64 - 1.0;
+    (0..len).map(|i| T::from_c64(syclone::Complex::new(real(i.wrapping_mul(i) + 1), real(3 * i + 2)))).collect()
+}
+
+impl Gpu {
+    pub fn new(device: &Device) -> Result<Self> {
+        let stream = CudaContext::new(device.info().index)?.new_stream()?;
+        Ok(Self { device: device.clone(), queue: Queue::new(device)?, blas: CudaBlas::new(stream.clone())?, stream })
+    }
+
+    pub fn noise<T: Scalar>(&self, len: usize) -> Result<Buffer<T>> {
+        Ok(Buffer::from_slice(&self.queue, &noise(len))?)
+    }
+
+    /// A buffer's address, for raw calls on the same data. Each contender waits, so the two never overlap.
+    pub fn address<T: Element>(&self, buffer: &Buffer<T>) -> Result<*mut T> {
+        let address = cuda::submit(&self.queue, buffer.read(), |_, all| Ok(all.as_ptr().cast_mut()))?;
+        self.queue.wait()?;
+        Ok(address)
+    }
+
+    /// The seconds per call of a burst on our queue.
+    pub fn ours<R>(&self, calls: u32, mut call: impl FnMut(&Queue) -> syclone::Result<R>) -> f64 {
+        burst(calls, || _ = std::hint::black_box(call(&self.queue).unwrap()), || self.queue.wait().unwrap())
+    }
+
+    /// The seconds per call of a burst on the peers' stream.
+    pub fn theirs<R, E: std::fmt::Debug>(
+        &self,
+        calls: u32,
+        mut call: impl FnMut() -> std::result::Result<R, E>,
+    ) -> f64 {
+        burst(calls, || _ = std::hint::black_box(call().unwrap()), || self.stream.synchronize().unwrap())
+    }
+}

@@ -1,0 +1,41 @@
+//! One suite for every device: each case runs on each device present, or on the one that `SYCLONE_DEVICE` selects.
+
+mod blas;
+mod graphs;
+mod memory;
+mod native;
+mod queues;
+mod solver;
+mod support;
+mod views;
+
+use std::process::ExitCode;
+
+use libtest_mimic::Arguments;
+use support::Suite;
+use syclone::Device;
+
+fn devices() -> syclone::Result<Vec<Device>> {
+    match std::env::var("SYCLONE_DEVICE") {
+        Ok(selector) if !selector.trim().is_empty() => Ok(vec![Device::preferred()?]),
+        _ => Device::all(),
+    }
+}
+
+fn main() -> syclone::Result<ExitCode> {
+    let arguments = Arguments::from_args();
+    let devices = devices()?;
+    let mut suite = Suite::new(devices.clone());
+    blas::register(&mut suite);
+    graphs::register(&mut suite);
+    memory::register(&mut suite);
+    native::register(&mut suite);
+    queues::register(&mut suite);
+    solver::register(&mut suite);
+    views::register(&mut suite);
+    let conclusion = libtest_mimic::run(&arguments, suite.into_trials());
+    if !arguments.list {
+        println!("devices: {}", devices.iter().map(Device::to_string).collect::<Vec<_>>().join(", "));
+    }
+    Ok(conclusion.exit_code())
+}

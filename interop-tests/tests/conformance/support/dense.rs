@@ -1,0 +1,93 @@
+//! The reference: textbook arithmetic on plain matrices of the widest type.
+
+use std::ops::{Add, Index, IndexMut, Mul, Sub};
+
+pub type C64 = syclone::Complex<f64>;
+
+/// A column-major matrix. A vector is one column.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dense {
+    pub rows: usize,
+    pub cols: usize,
+    pub values: Vec<C64>,
+}
+
+impl Dense {
+    pub fn from_fn(rows: usize, cols: usize, mut value: impl FnMut(usize, usize) -> C64) -> Self {
+        let places = (0..cols).flat_map(|j| (0..rows).map(move |i| (i, j)));
+        Self { rows, cols, values: places.map(|(i, j)| value(i, j)).collect() }
+    }
+
+    pub fn identity(n: usize) -> Self {
+        Self::from_fn(n, n, |i, j| f64::from(i == j).into())
+    }
+
+    pub fn map(&self, mut change: impl FnMut(usize, usize, C64) -> C64) -> Self {
+        Self::from_fn(self.rows, self.cols, |i, j| change(i, j, self[(i, j)]))
+    }
+
+    pub fn t(&self) -> Self {
+        Self::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
+    }
+
+    pub fn conj(&self) -> Self {
+        self.map(|_, _, x| x.conj())
+    }
+
+    pub fn adjoint(&self) -> Self {
+        self.t().conj()
+    }
+
+    /// The largest magnitude, or NaN if there is one.
+    pub fn max_abs(&self) -> f64 {
+        self.values.iter().map(|x| x.norm()).fold(0.0, |most, x| if x > most || x.is_nan() { x } else { most })
+    }
+}
+
+impl Index<(usize, usize)> for Dense {
+    type Output = C64;
+
+    fn index(&self, (i, j): (usize, usize)) -> &C64 {
+        &self.values[i + j * self.rows]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Dense {
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut C64 {
+        &mut self.values[i + j * self.rows]
+    }
+}
+
+impl Mul for &Dense {
+    type Output = Dense;
+
+    fn mul(self, other: Self) -> Dense {
+        assert_eq!(self.cols, other.rows);
+        Dense::from_fn(self.rows, other.cols, |i, j| (0..self.cols).map(|k| self[(i, k)] * other[(k, j)]).sum())
+    }
+}
+
+impl Mul<C64> for &Dense {
+    type Output = Dense;
+
+    fn mul(self, factor: C64) -> Dense {
+        self.map(|_, _, x| x * factor)
+    }
+}
+
+impl Add for Dense {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        assert_eq!((self.rows, self.cols), (other.rows, other.cols));
+        self.map(|i, j, x| x + other[(i, j)])
+    }
+}
+
+impl Sub for Dense {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self + &other * C64::from(-1.0)
+    }
+}

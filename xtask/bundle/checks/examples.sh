@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Each example checks its own answer, and fails if it is wrong.
+set -euo pipefail
+cd "$(mktemp -d)"
+trap 'rm -r "$PWD"' EXIT
+shopt -s nullglob
+status=0
+for example in "$BUNDLE"/examples/*; do
+  [[ $example == *.so ]] && continue
+  echo "-- $(basename "$example")"
+  "$example" || status=1
+done
+exit $status

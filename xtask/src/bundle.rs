@@ -1,0 +1,71 @@
+//! Packs the tests, examples and benchmarks for a GPU host that has no Rust toolchain.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+const LIMIT_BYTES: u64 = 50 << 20;
+
+/// Builds a folder that runs on a GPU host with `./run.sh test|bench [FILTER]`
+#[derive(clap::Args)]
+pub struct Options {
+    /// Where to put it
+    #[arg(long, default_value = "gpu-bundle")]
+    out: PathBuf,
+    /// Build only these tests, examples and benchmarks, as `test=conformance` or `bench=ratios`
+    #[arg(long)]
+    only: Vec<String>,
+}
+
+/// The bundle's folder for an artifact in cargo's JSON output, and its file.
+fn destination(message: &serde_json::Value) -> Option<(&'static str, &str)> {
+    let (target, executable) = (&message["target"], message["executable"].as_str());
+    match target["kind"][0].as_str()? {
+        "test" => Some(("tests", executable?)),
+        "bench" => Some(("benches", executable?)),
+        "example" => Some(("examples", executable.or(message["filenames"][0].as_str())?)),
+        "bin" => Some(("bin", executable?)),
+        // Tests look for the libraries that they load beside themselves.
+        _ if message["manifest_path"].as_str()?.contains("interop-tests") => {
+            let mut files = message["filenames"].as_array()?.iter().filter_map(|file| file.as_str());
+            Some(("tests", files.find(|file| file.ends_with(".so"))?))
+        }
+        _ => None,
+    }
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let shell = Shell::new()?;
+    let out = std::path::absolute(&options.out)?;
+    shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    let targets: Vec<String> = match options.only.is_empty() {
+        true => ["--test=*", "--bench=*", "--examples", "--bins"].map(String::from).into(),
+        false => options.only.iter().map(|target| format!("--{target}")).collect(),
+    };
+    let build = cmd!(shell, "cargo build --release --workspace --exclude xtask {targets...}");
+    let messages = build.arg("--message-format=json-render-diagnostics").read()?;
+
+    let stage = shell.create_temp_dir()?;
+    let stage = stage.path();
+    for line in messages.lines() {
+        let message: serde_json::Value = serde_json::from_str(line)?;
+        let Some((folder, file)) = destination(&message) else { continue };
+        let name = message["target"]["name"].as_str().unwrap_or_default();
+        let name = if file.ends_with(".so") { format!("lib{name}.so") } else { name.into() };
+        let stripped = shell.create_dir(stage.join(folder))?.join(name);
+        cmd!(shell, "strip -o {stripped} {file}").quiet().run()?;
+    }
+    cmd!(shell, "cp -r xtask/bundle/checks {stage}").quiet().run()?;
+
+    shell.create_dir(&out)?;
+    let archive = out.join("bundle.tar.xz");
+    // The programs share most of their code, which a dictionary longer than one of them finds.
+    let compress = "xz --lzma2=preset=1,dict=64MiB";
+    cmd!(shell, "tar --create --use-compress-program {compress} --file {archive} --directory {stage} .").run()?;
+    shell.copy_file("xtask/bundle/run.sh", &out)?;
+    let bytes = archive.metadata()?.len();
+    ensure!(bytes < LIMIT_BYTES, "the bundle is {bytes} bytes, past its limit of {LIMIT_BYTES}");
+    println!("{}: {:.1} MiB", out.display(), bytes as f64 / f64::from(1 << 20));
+    Ok(())
+}
