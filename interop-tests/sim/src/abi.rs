@@ -169,7 +169,7 @@ pub fn call(name: &'static str, body: &mut dyn FnMut(&mut Sim) -> Result) -> i32
     sim.failing = fault.is_some();
     let Some(fault) = fault else { return code(name, body(&mut sim)) };
     if fault == Fault::Sticky {
-        sim.fault_current_context();
+        sim.contexts.values_mut().for_each(|context| context.faulted = true);
     }
     if releases(name) {
         let _ = body(&mut sim);

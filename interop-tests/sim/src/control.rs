@@ -61,7 +61,7 @@ pub enum Fault {
     OutOfMemory,
     /// An error that leaves the context usable.
     Error,
-    /// An illegal address, which every later call in the current context repeats.
+    /// An illegal address, which every later call repeats in each context that exists then.
     Sticky,
 }
 

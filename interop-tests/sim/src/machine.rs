@@ -130,12 +130,6 @@ impl Machine {
         Some(fault)
     }
 
-    pub fn fault_current_context(&mut self) {
-        if let Some(context) = self.stack().last().copied().and_then(|top| self.contexts.get_mut(&top)) {
-            context.faulted = true;
-        }
-    }
-
     pub fn new_handle(&mut self) -> Handle {
         self.last_handle += 0x10;
         self.last_handle

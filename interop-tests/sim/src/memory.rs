@@ -9,7 +9,7 @@ use crate::order::{Access, Clock, History, Mode, Point, Use};
 const PAGE: usize = 64 << 10;
 const ALIGNMENT: usize = 256;
 /// Fresh memory reads as NaN or -1. Only this much is filled, so that a huge allocation costs nothing until touched.
-const POISONED_BYTES: usize = 16 << 20;
+const POISONED_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {

@@ -49,7 +49,8 @@ exports! {
     fn cuDeviceGetAttribute(sim, value: Host<i32>, attribute: u32, device: i32) {
         let device = &sim.devices[sim.ordinal(device)?];
         value.set(match attribute {
-            1 => 1024,              // threads per block
+            1..=3 => 1024,          // threads per block, and its width and height
+            4 => 64,                // block depth
             5 | 11 => i32::MAX,     // grid width, pitch
             6 | 7 => 65535,         // grid height and depth
             8 => 48 << 10,          // shared memory per block
