@@ -166,7 +166,17 @@ impl Context {
     /// Frees something, even after a fault. After a reset or a fork the handle is dead, and `body` is not run.
     pub fn release(&self, body: impl FnOnce() -> Result<()>) {
         if self.refuse_if_reset().is_ok() {
-            let _ = Scope::guarded(&self.identity, body);
+            let _ = Scope::release(&self.identity, body);
+        }
+    }
+
+    /// Returns memory to the pool once `after` have happened, whatever has become of the context.
+    pub(super) fn free_pooled(&self, region: Region, stream: Option<&Stream>, after: &[Arc<dyn backend::Event>]) {
+        let free = || self.pool.free(self, region, stream, after);
+        if self.refuse_if_reset().and_then(|()| Scope::release(&self.identity, free)).is_err_and(is_reset) {
+            // Another device may still be copying it.
+            after.iter().for_each(|event| drop(event.wait()));
+            in_successor(self.claim.as_ref(), || self.pool.free_after_reset(region));
         }
     }
 
@@ -177,22 +187,43 @@ impl Context {
     }
 }
 
+fn is_reset(error: Error) -> bool {
+    error.kind() == ErrorKind::ContextReset
+}
+
+/// Runs `body` in the primary context that follows a reset one. A pool and its memory belong to the device, so they
+/// survive the reset, and only a live context can give them back.
+#[cold]
+fn in_successor(claim: Option<&Claim>, body: impl FnOnce() -> Result<()>) {
+    let Some(&Claim::Retained(device)) = claim else { return };
+    let (mut raw, mut id) = (null_mut(), 0);
+    // SAFETY: each pointer is a valid place for its result, and the claim keeps `raw` live.
+    unsafe {
+        if call!(driver::cuDevicePrimaryCtxRetain(&mut raw, device)).is_ok() {
+            let _claim = Claim::Retained(device);
+            let _ = call!(driver::cuCtxGetId(raw, &mut id))
+                .and_then(|()| Scope::release(&Identity { raw: Raw(raw), id, default_of: None }, body));
+        }
+    }
+}
+
 impl Drop for Context {
     fn drop(&mut self) {
         let (identity, claim) = (self.identity, self.claim.take());
-        let (pool, kernels) = (std::mem::take(&mut self.pool), std::mem::take(&mut self.kernels));
+        let identity = Identity { default_of: None, ..identity };
+        let (mut pool, kernels) = (std::mem::take(&mut self.pool), std::mem::take(&mut self.kernels));
         // If the context has died, so have these handles.
         let retired = ManuallyDrop::new(std::mem::take(&mut self.retired));
-        let alive = self.refuse_if_reset().is_ok();
+        let alive = self.refuse_if_reset();
         after_recordings(move || {
-            if alive {
-                let identity = Identity { default_of: None, ..identity };
-                let _ = Scope::guarded(&identity, || {
-                    ManuallyDrop::into_inner(retired).destroy(&|destroy| drop(Scope::guarded(&identity, destroy)));
-                    kernels.unload();
-                    pool.destroy();
-                    Ok(())
-                });
+            let destroy = || {
+                ManuallyDrop::into_inner(retired).destroy(&|destroy| drop(Scope::release(&identity, destroy)));
+                kernels.unload();
+                pool.destroy();
+                Ok(())
+            };
+            if alive.and_then(|()| Scope::release(&identity, destroy)).is_err_and(is_reset) && pool.exists() {
+                in_successor(claim.as_ref(), || pool.destroy_after_reset());
             }
             drop(claim);
         });
@@ -233,7 +264,8 @@ impl backend::Session for Context {
         after: &[Arc<dyn backend::Event>],
     ) -> Result<()> {
         let stream = stream.map(|stream| ours::<Stream>(stream)).transpose()?;
-        self.run(|| self.pool.free(self, region, stream, after))
+        self.free_pooled(region, stream, after);
+        Ok(())
     }
 
     fn reserved_bytes(&self) -> Result<Option<usize>> {

@@ -179,7 +179,6 @@ impl backend::Block for Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let context = &self.stream.context;
-        context.release(|| context.pool.free(context, self.region, (!self.recorded).then_some(&*self.stream), &[]));
+        self.stream.context.free_pooled(self.region, (!self.recorded).then_some(&*self.stream), &[]);
     }
 }

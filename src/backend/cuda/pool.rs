@@ -190,10 +190,30 @@ impl Pool {
         unsafe { call!(driver::cuMemPoolSetAccess(pool, &access, 1)) }
     }
 
-    pub fn destroy(self) {
-        if let Some(native) = self.native.into_inner() {
+    pub fn exists(&self) -> bool {
+        self.native.get().is_some()
+    }
+
+    pub fn destroy(&mut self) {
+        if let Some(native) = self.native.take() {
             native.destroy();
         }
+    }
+
+    /// Frees memory whose streams died in a reset, and trims, since nothing allocates from this pool again.
+    pub fn free_after_reset(&self, region: Region) -> Result<()> {
+        let Some(native) = self.native.get() else { return Ok(()) };
+        // SAFETY: a reset leaves the pool and its memory alive, and ends all work on them.
+        unsafe {
+            call!(driver::cuMemFree_v2(region.address as u64))?;
+            call!(driver::cuMemPoolTrimTo(native.raw.get(), 0))
+        }
+    }
+
+    /// Destroys the pool, but not its streams, which died in a reset.
+    pub fn destroy_after_reset(&mut self) -> Result<()> {
+        // SAFETY: a reset leaves the pool alive.
+        self.native.take().map_or(Ok(()), |native| unsafe { call!(driver::cuMemPoolDestroy(native.raw.get())) })
     }
 }
 

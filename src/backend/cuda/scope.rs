@@ -178,6 +178,13 @@ impl Scope {
         let _guard = Guard { identity, scope, pushes: STACK.with(|stack| stack.pushes.get()) };
         body()
     }
+
+    /// As [`guarded`](Self::guarded), for a release. Nobody can repeat that later, so entering is tried twice.
+    pub(super) fn release(identity: &Identity, body: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut body = Some(body);
+        let first = Self::guarded(identity, || body.take().map_or(Ok(()), |body| body()));
+        body.map_or(first, |body| Self::guarded(identity, body))
+    }
 }
 
 /// Puts `ours` back on top of the driver's stack after other code has set or pushed another context.
