@@ -193,3 +193,38 @@ impl Drop for Context {
         };
     }
 }
+
+/// A non-blocking stream that belongs to other code.
+pub struct Stream {
+    raw: usize,
+    context: usize,
+}
+
+impl Stream {
+    /// A new stream in a context, which must outlive it.
+    pub fn create(context: usize) -> Self {
+        // SAFETY: the context is live, and one handle is written.
+        let raw = unsafe {
+            cu!(cuCtxPushCurrent_v2(context));
+            cu!(cuStreamCreateWithPriority(_, 1, 0))
+        };
+        pop();
+        Self { raw, context }
+    }
+
+    /// Its `CUstream`.
+    pub fn raw(&self) -> usize {
+        self.raw
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: the stream is ours, and its context is live.
+        unsafe {
+            cu!(cuCtxPushCurrent_v2(self.context));
+            cu!(cuStreamDestroy_v2(self.raw));
+        }
+        pop();
+    }
+}

@@ -1,8 +1,10 @@
 //! Runs one body of tests on the simulated driver and on the real one, each case in a process of its own.
 
 pub mod foreign;
+pub mod oracle;
 mod process;
 pub mod simulator;
+pub mod workload;
 
 use std::process::{Command, ExitCode};
 use std::time::Duration;

@@ -10,7 +10,7 @@ use crate::order::Mode::{self, Read, Write};
 /// What kernels do through the pointers at the start of their parameter, by a part of their name. The first match counts.
 const POINTERS: &[(&[&str], &[Mode])] = &[
     (&["copy_", "transpose_", "_skip"], &[Read, Write]),
-    (&["fft_"], &[Write]),
+    (&["scale_", "symmetrize_"], &[Write]),
     (&["philox_", "mrg32k3a_", "mcg31_", "mcg59_"], &[Write, Write]),
 ];
 

@@ -1,0 +1,92 @@
+//! Fails each driver call in turn, from the first of the process to its last drop.
+
+use std::collections::BTreeMap;
+
+use cuda_sim::{Config, Fault};
+use interop_tests::rig::oracle::{self, LEN, assert_close};
+use interop_tests::rig::workload::{assert_released, gpus, tour};
+use interop_tests::rig::{foreign, isolated, simulator};
+use syclone::{Buffer, Graph, MemoryKind, Queue, Result, blas, rng};
+
+/// Calls whose failure need not be reported, so long as every answer is right and nothing leaks: those that drops
+/// make, which have nobody to tell, and those that are tried again or have a second route.
+const MAY_BE_ABSORBED: &[&str] = &[
+    "cuCtx",
+    "cuEvent",
+    "cuStreamWaitEvent",
+    "cuStreamSynchronize",
+    "Destroy",
+    "Free",
+    "Release",
+    "Unload",
+    "Unregister",
+    "cuMemAlloc",
+    "cufftCreate",
+    "cufftSetAutoAllocation",
+    "cufftMakePlan",
+    "cuDriverGetVersion",
+];
+
+/// Every domain across two queues, then cuRAND, a graph, a host task and a copy to a second device.
+fn program() -> Result<()> {
+    let devices = gpus()?;
+    let (first, second, far) = (Queue::new(&devices[1])?, Queue::new(&devices[1])?, Queue::new(&devices[0])?);
+    tour(&[&first, &second])?;
+
+    let mut x = Buffer::<f64>::zeros_in(&first, LEN, MemoryKind::Pinned)?;
+    rng::generate(&first, &mut rng::curand::Xorwow::new(&first, 1)?, rng::Uniform::new(0.0, 1.0)?, &mut x)?;
+    second.host_task(x.write(), |values| {
+        values.copy_from_slice(&oracle::fresh(2));
+        Ok(())
+    })?;
+    let (mut y, mut z) = (Buffer::zeros(&first, LEN)?, Buffer::zeros_in(&far, LEN, MemoryKind::Plain)?);
+    Graph::record(&first, |queue| blas::axpy(queue, 1.0, &x, &mut y))?.launch(&second)?;
+    syclone::copy(&far, &y, &mut z)?;
+    far.record()?.wait()?;
+    assert_close(&z.to_vec(&far)?, &oracle::fresh(2));
+    Ok(())
+}
+
+fn sweep(fault: Fault) {
+    let (mut reported, mut absorbed) = (0, BTreeMap::<String, u32>::new());
+    for skip in 0.. {
+        let run = || {
+            let sim = simulator::attach(Config::with_devices(2));
+            sim.fail_call(skip, fault);
+            let outcome = program();
+            assert_released(sim, 2);
+            let call = sim.disarm();
+            print!("\n{} {}", call.unwrap_or("none"), outcome.is_err());
+            assert!(call.is_some() || outcome.is_ok(), "{outcome:?}");
+            std::io::Write::flush(&mut std::io::stdout()).unwrap();
+            assert!(!foreign::has_device() || foreign::stack().len() <= 1, "a context was left pushed");
+            if fault != Fault::Sticky {
+                program().expect("the failure must leave no mark");
+                assert_released(sim, 2);
+            }
+        };
+        let output = isolated(run).unwrap_or_else(|output| panic!("with {fault:?} at call {skip}: {output}"));
+        match output.lines().last().and_then(|line| line.split_once(' ')) {
+            Some(("none", _)) => break,
+            Some((_, "true")) => reported += 1,
+            Some((call, _)) => *absorbed.entry(call.into()).or_default() += 1,
+            None => panic!("unexpected output: {output}"),
+        }
+    }
+    let unexcused: Vec<_> =
+        absorbed.keys().filter(|call| !MAY_BE_ABSORBED.iter().any(|part| call.contains(part))).collect();
+    assert!(unexcused.is_empty(), "no error came of failing {unexcused:?}");
+    println!("{fault:?}: {reported} calls gave an error; these left every answer right: {absorbed:?}");
+}
+
+pub fn out_of_memory_at_each_call() {
+    sweep(Fault::OutOfMemory);
+}
+
+pub fn error_at_each_call() {
+    sweep(Fault::Error);
+}
+
+pub fn sticky_fault_at_each_call() {
+    sweep(Fault::Sticky);
+}
