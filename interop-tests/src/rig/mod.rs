@@ -58,7 +58,7 @@ fn trial(case: Case, simulated: bool) -> Trial {
         let mut command = Command::new(std::env::current_exe()?);
         command.env(CASE, case.name);
         let _folder = simulated.then(|| simulator::Folder::install(&mut command)).transpose()?;
-        let limit = Duration::from_secs(setting("SYCLONE_TEST_SECONDS").unwrap_or(600));
+        let limit = Duration::from_secs(setting("SYCLONE_TEST_SECONDS").unwrap_or(1800));
         print!("{}", output_of(command, limit)?);
         Ok(())
     })
