@@ -46,7 +46,11 @@ impl Folder {
         let inherited = env::var_os("LD_LIBRARY_PATH");
         let path = [folder.0.clone()].into_iter().chain(inherited.iter().flat_map(env::split_paths));
         command.env("LD_LIBRARY_PATH", env::join_paths(path).map_err(io::Error::other)?);
-        command.env(FOLDER, &folder.0).env_remove("CUDA_VISIBLE_DEVICES");
+        command.env(FOLDER, &folder.0);
+        // These would hide simulated devices, or lead the product to a real library.
+        for name in ["CUDA_VISIBLE_DEVICES", "CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"] {
+            command.env_remove(name);
+        }
         Ok(folder)
     }
 }

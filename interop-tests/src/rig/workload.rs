@@ -77,13 +77,18 @@ pub fn tour(queues: &[&Queue]) -> Result<()> {
 
 /// Checks that the product has given everything back, but for the one retain of device 0 that it may keep.
 pub fn assert_released(sim: &dyn Control, devices: usize) {
+    assert_released_within(sim, devices, Duration::from_secs(5));
+}
+
+/// As [`assert_released`], for callers that expect a leak and would not wait long to be sure.
+pub fn assert_released_within(sim: &dyn Control, devices: usize, patience: Duration) {
     let held = || {
         let extra = (0..devices).filter(|&device| sim.retains(device) > u32::from(device == 0));
         [sim.live(), extra.map(|device| format!("a retain of device {device}")).collect()].concat()
     };
     // Some releases happen on a thread of the product's own, once the work before them is over.
     let start = Instant::now();
-    while !held().is_empty() && start.elapsed() < Duration::from_secs(5) {
+    while !held().is_empty() && start.elapsed() < patience {
         std::thread::sleep(Duration::from_micros(200));
     }
     assert!(held().is_empty(), "leak: {}", held().join(", "));

@@ -8,10 +8,11 @@ mod world;
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cuda_sim::Config;
 use interop_tests::cases;
-use interop_tests::rig::workload::{assert_released, gpus};
+use interop_tests::rig::workload::{assert_released_within, gpus};
 use interop_tests::rig::{self, foreign, isolated, setting, simulator};
 use program::Program;
 use proptest::test_runner::{self, RngSeed, TestCaseError, TestRunner};
@@ -29,12 +30,12 @@ fn devices() -> Vec<Device> {
 }
 
 /// Gives each program a process and a machine of its own, so that a failure can be shrunk and no leak hides.
-fn run_simulated(program: &Program) -> Result<(), String> {
+fn run_simulated(program: &Program, patience: Duration) -> Result<(), String> {
     let run = || {
         let config = Config { seed: program.schedule, peers: program.peers, ..Config::with_devices(program.gpus) };
         let sim = simulator::attach(config);
         caller::run(program, devices(), &foreign::Context::create(program.gpus as i32 - 1), Some(sim));
-        assert_released(sim, program.gpus);
+        assert_released_within(sim, program.gpus, patience);
     };
     isolated(run).map(drop)
 }
@@ -51,12 +52,16 @@ fn random_programs() {
     };
     // A real context takes a large part of a second to make, so there the programs share them.
     let real = (!simulator::is_installed()).then(|| (devices(), foreign::Context::create(0)));
-    let steps = Cell::new(0);
+    let (steps, patience) = (Cell::new(0), Cell::new(Duration::from_secs(5)));
     let outcome = TestRunner::new(config).run(&program::program(), |program| {
         steps.set(steps.get() + program.steps.len());
         match &real {
             Some((devices, other)) => caller::run(&program, devices.clone(), other, None),
-            None => run_simulated(&program).map_err(TestCaseError::fail)?,
+            None => run_simulated(&program, patience.get()).map_err(|failure| {
+                // Shrinking a leak would otherwise wait in full at every attempt.
+                patience.set(Duration::from_millis(100));
+                TestCaseError::fail(failure)
+            })?,
         }
         Ok(())
     });

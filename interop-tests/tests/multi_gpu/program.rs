@@ -67,6 +67,8 @@ pub enum Action {
     /// Waits for the other device's last event, on a queue.
     WaitForEvent,
     WaitOnHost,
+    /// Awaits a new event as a future.
+    Await,
     Trim,
     OpenQueue(Stream),
     Drop(Object),
@@ -86,12 +88,17 @@ pub enum Memory {
     Device,
     Plain,
     Pinned,
+    Managed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
     Own,
+    /// Its own, with a high priority and waits that sleep.
+    Tuned,
     Borrowed,
+    /// The default stream of whichever thread submits.
+    PerThread,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,12 +128,12 @@ fn action() -> impl Strategy<Value = Action> {
     prop_oneof![
         10 => select(&[Check, Axpy, Copy, Dot, Gemm, CopyAcross]),
         4 => select(&[Upload, Fft, Solve, Random]),
-        3 => select(&[RecordGraph, LaunchGraph, LaunchGraph, HostTask]),
+        3 => select(&[RecordGraph, LaunchGraph, LaunchGraph, HostTask, Await]),
         3 => select(&[RecordEvent, WaitForEvent, WaitOnHost, Trim, EnablePeer, SolveIndefinite, WrongDevice, Crowd]),
         4 => select(&[EnterScope, Leave, Leave, PushContext { foreign: true }, PushContext { foreign: false }, SetContext]),
         3 => select(&[Succeeds, Fails, Panics, Nests, SwitchesContext, MeddlesWithHandle]).prop_map(Native),
-        2 => select(&[Memory::Device, Memory::Plain, Memory::Pinned]).prop_map(Allocate),
-        1 => select(&[Stream::Own, Stream::Borrowed]).prop_map(OpenQueue),
+        2 => select(&[Memory::Device, Memory::Plain, Memory::Pinned, Memory::Managed]).prop_map(Allocate),
+        2 => select(&[Stream::Own, Stream::Tuned, Stream::Borrowed, Stream::PerThread]).prop_map(OpenQueue),
         4 => select(&[Buffer, Buffer, Buffer, Queue, Queue, Event, Plan, Engine, Graph, Everything]).prop_map(Drop),
     ]
 }

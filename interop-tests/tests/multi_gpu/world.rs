@@ -11,7 +11,7 @@ use interop_tests::rig::oracle::{self, LEN, Values, assert_close, damping};
 use interop_tests::rig::workload::{self, checked, context_of};
 use interop_tests::status;
 use syclone::{Backend, Buffer, Device, Error, ErrorKind, Event, Graph, MemoryKind, Queue, Result};
-use syclone::{blas, cuda, fft, rng};
+use syclone::{Priority, WaitMode, blas, cuda, fft, rng};
 
 use crate::program::{Action, BUFFERS, Conduct, Memory, Object, QUEUES, Step, Stream};
 
@@ -130,6 +130,15 @@ impl World {
                 station.queues[slot] =
                     Some(unsafe { cuda::borrow_stream(&self.devices[device], stream.raw() as _, stream) }?);
             }
+            Action::OpenQueue(Stream::PerThread) if self.devices[device].backend() == Backend::Cuda => {
+                // SAFETY: this handle always names a live stream.
+                station.queues[slot] = Some(unsafe { cuda::borrow_stream(&self.devices[device], 2 as _, ()) }?);
+            }
+            Action::OpenQueue(Stream::Tuned) => {
+                let settings =
+                    Queue::builder(&self.devices[device]).priority(Priority::High).wait_mode(WaitMode::Sleep);
+                station.queues[slot] = Some(settings.build()?);
+            }
             Action::OpenQueue(_) => station.queues[slot] = Some(Queue::new(&self.devices[device])?),
             _ => return self.act_on_queue(step),
         }
@@ -149,6 +158,7 @@ impl World {
                     Memory::Device => MemoryKind::Device,
                     Memory::Plain => MemoryKind::Plain,
                     Memory::Pinned => MemoryKind::Pinned,
+                    Memory::Managed => MemoryKind::Managed,
                 };
                 self.stations[device].buffers[step.y] = Some(self.allocate(queue, kind)?);
             }
@@ -157,6 +167,11 @@ impl World {
                 self.stations[other_device].event.iter().try_for_each(|event| queue.wait_for(event))?
             }
             Action::WaitOnHost => self.stations[device].event.as_ref().map_or_else(|| queue.wait(), Event::wait)?,
+            Action::Await => {
+                let event = queue.record()?;
+                pollster::block_on(event.clone())?;
+                assert!(event.is_complete()?, "a future was ready before its event");
+            }
             Action::SolveIndefinite => refused(workload::factor(queue, 0.5), ErrorKind::NotPositiveDefinite)?,
             Action::LaunchGraph => {
                 if let Some((graph, x, y)) = &self.stations[device].graph {
