@@ -187,6 +187,15 @@ impl Machine {
         self.healthy(context)
     }
 
+    /// For calls that may wait for the whole context, which would invalidate any capture in it.
+    pub fn expect_no_capture(&mut self) -> Result {
+        let context = self.current()?;
+        if self.schedule.lanes.values().any(|lane| lane.context == context && lane.capture.is_some()) {
+            self.violation("called while a capture is open");
+        }
+        Ok(())
+    }
+
     pub fn activate(&mut self, context: Handle, device: usize) -> Result {
         match self.devices[device].mode {
             ComputeMode::Default => {}

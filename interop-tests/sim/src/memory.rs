@@ -260,10 +260,8 @@ impl Machine {
     /// Frees memory from the host, which must have seen every use of it finish.
     pub fn free_now(&mut self, start: Address) -> Result {
         let (owner, access) = self.whole(start);
-        match owner.context() {
-            Some(context) => self.expect_current(context, "memory")?,
-            None => _ = self.current()?,
-        }
+        owner.context().map_or(Ok(()), |context| self.expect_current(context, "memory"))?;
+        self.expect_no_capture()?;
         self.check_order(start, &access, &Clock::default());
         self.memory.remove(start);
         Ok(())

@@ -23,22 +23,26 @@ pub struct Case {
     pub name: &'static str,
     /// Its body, which starts in a single-threaded process that has not loaded the driver.
     pub run: fn(),
-    /// Whether it runs on real GPUs as well as on the simulator.
-    pub gpu: bool,
-    /// Whether it runs only under `--ignored`.
-    pub slow: bool,
+    /// Where it runs.
+    pub target: Target,
 }
 
-/// Lists functions as [`Case`]s, each marked `both`, `sim` or `slow` (both, but only under `--ignored`).
+/// Where a case runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    /// On the simulator, and on real GPUs.
+    Both,
+    /// Only on the simulator.
+    Sim,
+    /// Only on real GPUs, and only under `--ignored`.
+    SlowGpu,
+}
+
+/// Lists functions as [`Case`]s, each after its [`Target`].
 #[macro_export]
 macro_rules! cases {
     ($($target:ident $run:path,)*) => {
-        [$($crate::rig::Case {
-            name: stringify!($run),
-            run: $run,
-            gpu: stringify!($target) != "sim",
-            slow: stringify!($target) == "slow",
-        }),*]
+        [$($crate::rig::Case { name: stringify!($run), run: $run, target: $crate::rig::Target::$target }),*]
     };
 }
 
@@ -76,8 +80,9 @@ pub fn main(cases: &[Case]) -> ExitCode {
     if !has_gpu {
         eprintln!("No CUDA device: the gpu:: cases are ignored.");
     }
-    let simulated = cases.iter().map(|&case| trial(case, true).with_ignored_flag(case.slow));
-    let real =
-        cases.iter().filter(|case| case.gpu).map(|&case| trial(case, false).with_ignored_flag(case.slow || !has_gpu));
+    let except = |target| cases.iter().copied().filter(move |case| case.target != target);
+    let simulated = except(Target::SlowGpu).map(|case| trial(case, true));
+    let real = except(Target::Sim)
+        .map(|case| trial(case, false).with_ignored_flag(case.target == Target::SlowGpu || !has_gpu));
     libtest_mimic::run(&Arguments::from_args(), simulated.chain(real).collect()).exit_code()
 }

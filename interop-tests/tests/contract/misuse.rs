@@ -76,6 +76,10 @@ pub fn each_kind_is_caught() {
             context.push();
             cu!(cuEventCreate(_, 0));
         });
+        caught("while a capture is open", |[stream, _], _| {
+            cu!(cuStreamBeginCapture_v2(stream, 2));
+            cu!(cufftDestroy(cu!(cufftCreate(_))));
+        });
         caught("released more often", |_, _| cu!(cuDevicePrimaryCtxRelease_v2(1)));
         caught("called from a host function", |[stream, _], _| {
             extern "C" fn call_back(_: usize) {

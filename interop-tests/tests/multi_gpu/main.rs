@@ -75,10 +75,11 @@ fn random_programs() {
 
 fn main() -> std::process::ExitCode {
     rig::main(&cases![
-        both random_programs,
-        sim sweep::out_of_memory_at_each_call,
-        sim sweep::error_at_each_call,
-        sim sweep::sticky_fault_at_each_call,
-        slow soak::memory_stays_flat,
+        Both random_programs,
+        Sim sweep::out_of_memory_at_each_call,
+        Sim sweep::error_at_each_call,
+        Sim sweep::sticky_fault_at_each_call,
+        Sim soak::busy_threads_leave_nothing_behind,
+        SlowGpu soak::memory_stays_flat,
     ])
 }

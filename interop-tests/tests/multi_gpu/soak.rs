@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use cuda_sim::Config;
 use interop_tests::cu;
 use interop_tests::rig::oracle::{self, LEN, assert_close};
-use interop_tests::rig::workload::{gpus, tour};
-use interop_tests::rig::{self, setting};
+use interop_tests::rig::workload::{assert_released, gpus, tour};
+use interop_tests::rig::{isolated, setting, simulator};
 use syclone::{Buffer, Device, Graph, MemoryKind, Queue, Result, blas, cuda};
 
 const THREADS: usize = 16;
@@ -51,28 +51,48 @@ fn device_mib(device: &Device) -> (f64, &'static str) {
     ((total - free) as f64 / MIB, "the whole card")
 }
 
-pub fn memory_stays_flat() {
-    rig::simulate(Config::with_devices(1));
-    let lap = Duration::from_secs(setting("SYCLONE_TEST_SOAK_SECONDS").unwrap_or(180)) / LAPS;
+/// A queue on a private context and one on the primary, which all threads share.
+fn shared_queues() -> [Queue; 2] {
     let primary = gpus().unwrap().swap_remove(0);
-    let devices = [primary.with_private_context().unwrap(), primary];
-    let queues = devices.each_ref().map(|device| Queue::new(device).unwrap());
+    [primary.with_private_context().unwrap(), primary].map(|device| Queue::new(&device).unwrap())
+}
+
+/// Has every thread make rounds for as long as `goes_on` says, given its count so far, and gives their total.
+fn lap(queues: &[Queue; 2], goes_on: &(dyn Fn(&usize) -> bool + Sync)) -> usize {
+    let work = |side: usize| {
+        (0..).take_while(goes_on).inspect(|&count| round(&queues[side], &queues[1 - side], count).unwrap()).count()
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..THREADS).map(|thread| scope.spawn(move || work(thread % 2))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+    })
+}
+
+/// The soak's work in brief, where the simulator sees every race and leak.
+pub fn busy_threads_leave_nothing_behind() {
+    for seed in 0..setting("SYCLONE_TEST_PROGRAMS").unwrap_or(300).div_ceil(100) {
+        let run = || {
+            let sim = simulator::attach(Config { seed, ..Config::with_devices(1) });
+            lap(&shared_queues(), &|&count| count < 5);
+            assert_released(sim, 1);
+        };
+        isolated(run).unwrap_or_else(|output| panic!("seed {seed}: {output}"));
+    }
+}
+
+pub fn memory_stays_flat() {
+    let lap_time = Duration::from_secs(setting("SYCLONE_TEST_SOAK_SECONDS").unwrap_or(180)) / LAPS;
+    let queues = shared_queues();
+    let devices = queues.each_ref().map(Queue::device);
     let mut samples = Vec::new();
     for _ in 0..LAPS {
-        let end = Instant::now() + lap;
-        let work = |side: usize| {
-            let rounds = (0..).take_while(|_| Instant::now() < end);
-            rounds.inspect(|&count| round(&queues[side], &queues[1 - side], count).unwrap()).count()
-        };
-        let rounds: usize = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..THREADS).map(|thread| scope.spawn(move || work(thread % 2))).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap()).sum()
-        });
+        let end = Instant::now() + lap_time;
+        let rounds = lap(&queues, &|_| Instant::now() < end);
         // The trim leaves only what is really held, whatever the lap's peak was.
         devices.iter().for_each(|device| device.trim_memory().unwrap());
         let pools =
             devices.iter().filter_map(|device| device.memory_usage().unwrap().reserved).sum::<usize>() as f64 / MIB;
-        let (host, (device, whose)) = (host_mib(), device_mib(&devices[1]));
+        let (host, (device, whose)) = (host_mib(), device_mib(devices[1]));
         println!("{rounds} rounds: host {host:.1} MiB, pools {pools:.0} MiB, device {device:.0} MiB for {whose}");
         samples.push([host, pools, device]);
     }

@@ -53,7 +53,8 @@ exports! {
     }
 
     fn cuModuleUnload(sim, module: Handle) {
-        sim.destroy::<Module>(module).map(drop)
+        sim.destroy::<Module>(module)?;
+        sim.expect_no_capture()
     }
 
     fn cuModuleGetFunction(sim, function: Host<Handle>, module: Handle, name: Host<u8>) {
