@@ -190,14 +190,17 @@ impl Scope {
 /// Puts `ours` back on top of the driver's stack after other code has set or pushed another context.
 #[cold]
 fn reclaim(ours: CUcontext) -> Result<()> {
-    if current()? == ours {
+    // Giving up halfway would lose the caller's context, so each call is tried twice.
+    let is_current = || current().or_else(|_| current()).map(|context| context == ours);
+    if is_current()? {
         return Ok(());
     }
     pop();
     // If ours is not underneath, the stray context replaced it.
-    if current()? != ours {
+    if !is_current()? {
         // SAFETY: the enclosing scope's caller keeps the handle valid.
-        unsafe { call!(driver::cuCtxPushCurrent_v2(ours)) }?;
+        let push = || unsafe { call!(driver::cuCtxPushCurrent_v2(ours)) };
+        push().or_else(|_| push())?;
     }
     Ok(())
 }
