@@ -24,6 +24,8 @@ pub use half::{bf16, f16};
 pub use interop::access;
 #[cfg(feature = "cuda")]
 pub use interop::cuda;
+#[cfg(feature = "dlpack")]
+pub use interop::dlpack;
 pub use num_complex::Complex;
 pub use op::{Diag, Layout, Side, Uplo};
 pub use runtime::{Buffer, Context, Device, Event, Graph, Mapped, MappedMut, MemoryUsage};

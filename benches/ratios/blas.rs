@@ -39,8 +39,8 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
             beta: 0.0,
             ldc: size,
         };
-        // SAFETY: as above.
         let raw = || {
+            // SAFETY: as above.
             unsafe {
                 sys::cublasSgemm_v2(handle, transa, transb, size, size, size, &1.0, pa, size, pa, size, &0.0, pc, size)
             }

@@ -44,25 +44,24 @@ pub fn transfer(report: &mut Report, gpu: &Gpu) -> Result {
         let address = gpu.address(&buffer)? as u64;
         let calls = ((4 << 20) / bytes).clamp(1, 50) as u32;
         let target = Some(if bytes == 1 << 30 { 3.0 } else { 1.0 / 1.1 });
+        let host = theirs.as_mut_ptr();
         // SAFETY: both sides of each copy are `bytes` long, and the copies end before the next contender starts.
-        let legacy = |call: &mut dyn FnMut()| {
-            burst(calls, call, || _ = unsafe { sys::cuStreamSynchronize(std::ptr::null_mut()) })
+        let (up, down, wait) = unsafe {
+            (
+                || _ = sys::cuMemcpyHtoD_v2(address, host.cast(), bytes),
+                || _ = sys::cuMemcpyDtoH_v2(host.cast(), address, bytes),
+                || _ = sys::cuStreamSynchronize(std::ptr::null_mut()),
+            )
         };
         report.compare(
             &format!("upload {bytes} bytes"),
             &mut || gpu.ours(calls, |queue| buffer.copy_from_slice(queue, &ours)),
-            // SAFETY: as above.
-            &mut [("cuMemcpy", target, &mut || {
-                legacy(&mut || _ = unsafe { sys::cuMemcpyHtoD_v2(address, theirs.as_ptr().cast(), bytes) })
-            })],
+            &mut [("cuMemcpy", target, &mut || burst(calls, up, wait))],
         );
         report.compare(
             &format!("download {bytes} bytes"),
             &mut || gpu.ours(calls, |queue| buffer.copy_to_slice(queue, &mut ours)),
-            // SAFETY: as above.
-            &mut [("cuMemcpy", target, &mut || {
-                legacy(&mut || _ = unsafe { sys::cuMemcpyDtoH_v2(theirs.as_mut_ptr().cast(), address, bytes) })
-            })],
+            &mut [("cuMemcpy", target, &mut || burst(calls, down, || ()))],
         );
     }
     Ok(())

@@ -198,6 +198,14 @@ pointers! {
     *mut T, true, &'s mut [T], from_raw_parts_mut;
 }
 
+impl<P, S: Copy> Declared<'_, P, S> {
+    #[inline]
+    pub(crate) fn lent(&self) -> Lent<P, S> {
+        let base = self.storage.allocation.region.address;
+        Lent { base, offset: self.span.start, shape: self.shape, pointer: PhantomData }
+    }
+}
+
 impl<P: Pointer, S> Collect for Declared<'_, P, S> {
     #[inline]
     fn collect<'a>(&'a self, list: &mut List<'a>) {
@@ -214,8 +222,7 @@ where
 
     #[inline]
     fn lend(&self) -> Lent<P, S> {
-        let base = self.storage.allocation.region.address;
-        Lent { base, offset: self.span.start, shape: self.shape, pointer: PhantomData }
+        self.lent()
     }
 
     fn locate(&self) -> Result<Place<P>> {

@@ -1,6 +1,10 @@
 //! Ways for other code to work on our queues and memory, and for us to work on theirs.
 
 pub mod access;
+#[cfg(any(feature = "faer", feature = "ndarray"))]
+mod arrays;
 #[cfg(feature = "cuda")]
 pub mod cuda;
+#[cfg(feature = "dlpack")]
+pub mod dlpack;
 mod host_task;

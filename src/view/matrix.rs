@@ -26,7 +26,7 @@ use crate::scalar::{Element, Scalar};
 /// # Ok::<(), syclone::Error>(())
 /// ```
 pub struct Matrix<T> {
-    buffer: Buffer<T>,
+    pub(super) buffer: Buffer<T>,
     shape: op::Matrix,
 }
 
@@ -117,15 +117,7 @@ impl<T: Element> Matrix<T> {
     ///
     /// If it does not have `rows * cols` elements. [`Buffer::as_matrix`] checks the same and keeps the buffer.
     pub fn from_buffer(buffer: Buffer<T>, shape: [usize; 2], layout: Layout) -> Result<Self> {
-        Self::over(buffer, |all| all.as_matrix(shape, layout))
-    }
-
-    /// Owns `buffer` as the matrix that `pick` finds in it.
-    pub(crate) fn over(
-        buffer: Buffer<T>,
-        pick: impl FnOnce(VectorRef<'_, T>) -> Result<MatrixRef<'_, T>>,
-    ) -> Result<Self> {
-        let shape = pick(buffer.view())?.shape;
+        let shape = buffer.as_matrix(shape, layout)?.shape;
         Ok(Self { buffer, shape })
     }
 

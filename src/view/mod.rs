@@ -4,6 +4,7 @@
 //! and is written once, for the shared view; [`derived_views`] gives it to the owner and the mutable view.
 
 mod elements;
+mod mapped;
 mod matrix;
 mod transfer;
 mod vector;
@@ -11,6 +12,7 @@ mod vector;
 use std::ops::{Bound, Range, RangeBounds};
 
 pub use elements::{AsElements, AsElementsMut, Elements, ElementsMut};
+pub use mapped::{MappedMatrix, MappedMatrixMut, MatrixGuard};
 pub use matrix::{AsColumnsMut, AsMatrix, AsMatrixMut, Matrix, MatrixMut, MatrixRef};
 pub use transfer::{copy, fill};
 pub use vector::{AsVector, AsVectorMut, VectorMut, VectorRef};

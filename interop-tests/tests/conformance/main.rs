@@ -2,6 +2,7 @@
 
 mod blas;
 mod graphs;
+mod guests;
 mod memory;
 mod native;
 mod queues;
@@ -28,6 +29,7 @@ fn main() -> syclone::Result<ExitCode> {
     let mut suite = Suite::new(devices.clone());
     blas::register(&mut suite);
     graphs::register(&mut suite);
+    guests::register(&mut suite);
     memory::register(&mut suite);
     native::register(&mut suite);
     queues::register(&mut suite);

@@ -143,6 +143,11 @@ impl Executor {
         Ok(handle)
     }
 
+    /// Whether work submitted here is in order with work on `stream`.
+    pub fn stands_for(&self, stream: CUstream) -> bool {
+        stream == if self.bridge.is_some() { Stream::PER_THREAD } else { self.raw_stream() }
+    }
+
     /// Leaves destroying the stream to someone else, once this executor has dropped.
     pub fn disown_stream(&self) -> Result<CUstream> {
         ensure!(!self.is_borrowed && self.bridge.is_none(), Unsupported, "the queue only borrowed its stream");

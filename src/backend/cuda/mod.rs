@@ -13,6 +13,7 @@ mod kernel;
 mod lapack;
 pub(crate) mod library;
 mod memory;
+mod module;
 mod pool;
 mod rng;
 mod scope;
@@ -30,6 +31,7 @@ pub(crate) use event::Event;
 pub(crate) use executor::Executor;
 pub(crate) use graph::after_recordings;
 pub(crate) use memory::Unpooled;
+pub(crate) use module::{Function, Module, compile};
 pub(crate) use scope::Scope;
 pub(crate) use stream::Stream;
 

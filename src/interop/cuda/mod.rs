@@ -4,11 +4,14 @@
 //! own routines.
 
 mod handles;
+mod module;
 mod native;
+pub mod with_cudarc;
 
 pub use cudarc;
 pub use cudarc::driver::sys::{CUcontext, CUdevice, CUdeviceptr, CUevent, CUstream};
 pub use handles::*;
+pub use module::{Argument, Kernel, Launch, Module};
 pub use native::{Native, submit, submit_group};
 
 use crate::backend::{self, cuda};

@@ -27,8 +27,8 @@ impl Suite {
     pub fn add_where(&mut self, name: &str, applies: impl Fn(&Device) -> bool, case: Case) {
         let name = name.strip_prefix("conformance::").unwrap_or(name).replace(' ', "");
         let before = self.trials.len();
-        for device in self.devices.iter().filter(|device| applies(device)).cloned() {
-            let name = format!("{}::{name}", device.info().selector());
+        for device in self.devices.iter().filter(|device| applies(device)) {
+            let (name, device) = (format!("{}::{name}", device.info().selector()), device.clone());
             self.trials.push(Trial::test(name, move || {
                 let queue = Queue::new(&device)?;
                 Ok(case(&queue).and_then(|()| queue.wait())?)
@@ -51,6 +51,11 @@ pub fn any_device(_: &Device) -> bool {
 
 pub fn is_cuda(device: &Device) -> bool {
     device.backend() == Backend::Cuda
+}
+
+/// For cases that need what the simulator lacks.
+pub fn is_real_cuda(device: &Device) -> bool {
+    is_cuda(device) && !interop_tests::rig::simulator::is_installed()
 }
 
 /// Registers functions as cases.

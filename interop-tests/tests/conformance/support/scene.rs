@@ -33,7 +33,7 @@ pub fn scenes(queue: &Queue, count: u32, check: impl Fn(&Scene<'_>) -> Result<()
 impl Scene<'_> {
     /// A number below `count`.
     pub fn below(&self, count: usize) -> usize {
-        usize::from(self.choices.borrow_mut().next().unwrap_or(0)) * count >> 16
+        (usize::from(self.choices.borrow_mut().next().unwrap_or(0)) * count) >> 16
     }
 
     pub fn flag(&self) -> bool {
