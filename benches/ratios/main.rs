@@ -3,7 +3,9 @@
 //! `cargo bench -- [GROUP]...` runs the groups whose names contain one of the words.
 
 mod blas;
+mod fft;
 mod report;
+mod rng;
 mod runtime;
 mod scope;
 mod solver;
@@ -16,7 +18,7 @@ use vendor::Gpu;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group<On> = (&'static str, fn(&mut Report, &On) -> Result);
 
-const HOST_GROUPS: &[Group<Device>] = &[];
+const HOST_GROUPS: &[Group<Device>] = &[("host/fft", fft::host), ("host/rng", rng::host)];
 
 const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/scope", scope::run),
@@ -26,6 +28,9 @@ const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/pipeline", runtime::pipeline),
     ("gpu/blas", blas::run),
     ("gpu/solver", solver::run),
+    ("gpu/fft", fft::gpu),
+    ("gpu/strided", fft::staging),
+    ("gpu/rng", rng::gpu),
 ];
 
 fn run_groups<On>(report: &mut Report, groups: &[Group<On>], on: &On) -> Result {

@@ -111,7 +111,8 @@ impl<S: Scalar> Descriptor<S> {
     /// # Errors
     ///
     /// If the shape has no lengths, more than three, or a zero; if a layout overlaps itself or starts before its
-    /// operand; if a scale is not finite; or if the device cannot plan a transform so large.
+    /// operand; if a scale is not finite; if the device cannot plan a transform so large; or on CUDA,
+    /// if this thread is recording a graph.
     pub fn plan(&self, device: &Device) -> Result<Plan<S>> {
         let plan = self.check().and_then(|checked| Ok(Plan::new(checked, Prepared::new(device, &checked.transform)?)));
         plan.map_err(|error| error.during("fft plan"))

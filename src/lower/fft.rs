@@ -5,7 +5,8 @@ use crate::op::fft::{Array, Domain, InputUse, Op, Plan};
 use crate::op::{self, Axis, Copy, Outcome};
 use crate::runtime::Submission;
 
-pub(super) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
+/// `whole` holds `op`.
+pub(super) fn run(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> Result<()> {
     let Plan { transform, needs, .. } = &*op.plan;
     if transform.lens[0] == 0 {
         return Ok(());
@@ -31,8 +32,13 @@ pub(super) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
         || (spoils_input && op.input_use == InputUse::Kept)
         || (in_place && !coincide && !stage_output);
 
+    let lacks_work = op.work.is_none() && needs.work_bytes > 0;
+    if !(stage_input || stage_output || lacks_work) {
+        return offer(submission, whole);
+    }
+
     let mut direct = Op { imaginary: [None; 2], ..op.clone() };
-    if direct.work.is_none() && needs.work_bytes > 0 {
+    if lacks_work {
         // A work area is part of the library's own route.
         let route = submission.route;
         direct.work = Some(submission.temporary(needs.work_bytes)?);
@@ -47,16 +53,18 @@ pub(super) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
             copy(submission, transform.lens(from), size, given, staged)?;
         }
     }
-    let (staged_output, direct) = (direct.output, op::Op::Fft(direct));
-    if submission.offer(&direct)? == Outcome::Declined {
-        super::host_route::run(submission, &direct)?;
-    }
+    let staged_output = direct.output;
+    offer(submission, &op::Op::Fft(direct))?;
     if stage_output {
         for (given, staged, size) in parts(op, 1, staged_output) {
             copy(submission, transform.lens(to), size, staged, given)?;
         }
     }
     Ok(())
+}
+
+fn offer(submission: &mut Submission<'_>, op: &op::Op) -> Result<()> {
+    if submission.offer(op)? == Outcome::Done { Ok(()) } else { super::host_route::run(submission, op) }
 }
 
 fn temporary(submission: &mut Submission<'_>, plan: &Plan, domain: Domain) -> Result<Array> {

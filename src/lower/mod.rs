@@ -32,7 +32,7 @@ pub(crate) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
         }
         Op::Blas(op) => blas::trivial(submission, op)?,
         Op::Lapack(op) => lapack::trivial(submission, op)?,
-        Op::Fft(op) => return fft::run(submission, op),
+        Op::Fft(transform) => return fft::run(submission, op, transform),
         Op::Rng(op) if op.is_empty() => Outcome::Done,
         Op::Rng(_) => Outcome::Declined,
     };

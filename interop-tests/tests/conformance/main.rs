@@ -1,12 +1,18 @@
 //! One suite for every device: each case runs on each device present, or on the one that `SYCLONE_DEVICE` selects.
 
 mod blas;
+mod curand;
+mod fft;
+mod fft_plans;
 mod graphs;
 mod guests;
 mod memory;
 mod native;
 mod queues;
+mod rng;
+mod rng_fit;
 mod solver;
+mod strided;
 mod support;
 mod views;
 
@@ -34,6 +40,12 @@ fn main() -> syclone::Result<ExitCode> {
     native::register(&mut suite);
     queues::register(&mut suite);
     solver::register(&mut suite);
+    rng::register(&mut suite);
+    rng_fit::register(&mut suite);
+    curand::register(&mut suite);
+    fft::register(&mut suite);
+    fft_plans::register(&mut suite);
+    strided::register(&mut suite);
     views::register(&mut suite);
     let conclusion = libtest_mimic::run(&arguments, suite.into_trials());
     if !arguments.list {

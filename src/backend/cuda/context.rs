@@ -273,7 +273,9 @@ impl backend::Session for Context {
     }
 
     fn plan_fft(self: Arc<Self>, transform: &Transform) -> Result<(Owner, Needs)> {
-        super::fft::Plan::new(&self, transform).map(|(plan, needs)| (Box::new(plan) as Owner, needs))
+        // cuFFT waits for the whole device while it makes some plans.
+        let (plan, needs) = super::graph::between_recordings("planning", || super::fft::Plan::new(&self, transform))?;
+        Ok((Box::new(plan), needs))
     }
 
     fn curand_generator(self: Arc<Self>, kind: Curand, offset: u64) -> Result<Arc<dyn std::any::Any + Send + Sync>> {

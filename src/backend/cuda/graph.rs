@@ -1,7 +1,9 @@
 //! Stream capture and graph launch.
 
+use std::cell::Cell;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cudarc::driver::sys::{CUgraph, CUgraphExec_st, CUstreamCaptureMode};
 use parking_lot::{Mutex, RwLock};
@@ -29,12 +31,35 @@ pub(crate) fn after_recordings(destroy: impl FnOnce() + Send + 'static) {
     }
 }
 
+thread_local! {
+    static OPEN_HERE: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Runs `body`, which may wait for the whole device, while no capture is open. `what` names it in an error.
+///
+/// Other threads' captures are waited for, but not for ever, since they may be waiting for this thread.
+pub(super) fn between_recordings<R>(what: &str, body: impl FnOnce() -> Result<R>) -> Result<R> {
+    const PATIENCE: Duration = Duration::from_secs(10);
+    discovery::refuse_if_forked()?;
+    let start = Instant::now();
+    while OPEN_HERE.get() == 0 && start.elapsed() < PATIENCE {
+        let open = OPEN.read_recursive();
+        if *open == 0 {
+            return body();
+        }
+        drop(open);
+        std::thread::sleep(Duration::from_micros(100));
+    }
+    Err(error!(InvalidState, "{what} would break the graph that is being recorded; do it before recording"))
+}
+
 /// Counts one open capture.
 struct Open;
 
 impl Open {
     fn new() -> Self {
         *OPEN.write() += 1;
+        OPEN_HERE.set(OPEN_HERE.get() + 1);
         Self
     }
 }
@@ -42,6 +67,7 @@ impl Open {
 impl Drop for Open {
     fn drop(&mut self) {
         *OPEN.write() -= 1;
+        OPEN_HERE.set(OPEN_HERE.get().saturating_sub(1));
         let postponed = std::mem::take(&mut *POSTPONED.lock());
         postponed.into_iter().for_each(after_recordings);
     }

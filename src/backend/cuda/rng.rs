@@ -2,9 +2,11 @@
 
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::curand::sys::{curandGenerator_st, curandGenerator_t, curandRngType_t};
 
+use super::graph::between_recordings;
 use super::kernel::{Entry, launch, pointer};
 use super::library::call;
 use super::strided::{self, Source};
@@ -51,6 +53,7 @@ pub(crate) struct Generator {
     context: Arc<Context>,
     raw: Raw<curandGenerator_st>,
     is_quasi: bool,
+    has_drawn: AtomicBool,
 }
 
 impl Generator {
@@ -65,8 +68,12 @@ impl Generator {
         let mut raw = null_mut();
         // SAFETY: `raw` is a valid place for the result.
         context.run_guarded(|| unsafe { call!(curand::curandCreateGenerator(&mut raw, algorithm)) })?;
-        let generator =
-            Self { context: context.clone(), raw: Raw(raw), is_quasi: matches!(kind, Curand::Sobol { .. }) };
+        let generator = Self {
+            context: context.clone(),
+            raw: Raw(raw),
+            is_quasi: matches!(kind, Curand::Sobol { .. }),
+            has_drawn: false.into(),
+        };
         // SAFETY: the generator is ours.
         context.run(|| unsafe {
             match kind {
@@ -104,7 +111,14 @@ impl Generator {
         // SAFETY: the caller's promise, and `target` has room for `count` samples.
         unsafe {
             call!(curand::curandSetStream(self.raw.get(), executor.raw_stream().cast()))?;
-            generate(executor, self.raw.get(), law, target, count)?;
+            let run = || generate(executor, self.raw.get(), law, target, count);
+            // cuRAND waits for the whole device when it seeds its states, and when it makes a Poisson table.
+            if self.has_drawn.load(Ordering::Relaxed) && !matches!(law, Law::Paired4(_)) {
+                run()?;
+            } else {
+                between_recordings("setting up a cuRAND engine", run)?;
+                self.has_drawn.store(true, Ordering::Relaxed);
+            }
             if is_direct {
                 return Ok(());
             }

@@ -2,8 +2,10 @@
 
 mod lines;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use num_complex::Complex;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{Fft, FftNum, FftPlanner};
@@ -13,6 +15,17 @@ use super::{HostMemory, with_threads};
 use crate::op::Outcome;
 use crate::op::fft::{Array, Domain, Needs, Op, Transform};
 use crate::scalar::{DType, Element};
+
+/// Up to this much scratch is kept by the calling thread. A short transform takes less time than asking the queue.
+const SMALL_SCRATCH_BYTES: usize = 128 << 10;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+thread_local! {
+    static SMALL_SCRATCH: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };
+}
 
 pub(crate) struct Plan(ByPrecision);
 
@@ -92,13 +105,24 @@ impl<T: FftNum + Element> Passes<T> {
         Self { transform: *transform, complex, real, work, threads: threads.min(most_lines), share }
     }
 
+    fn scratch_bytes(&self) -> usize {
+        self.threads * self.share * size_of::<Complex<T>>()
+    }
+
     fn needs(&self) -> Needs {
-        let work_bytes = self.threads * self.share * size_of::<Complex<T>>();
+        let work_bytes = if self.scratch_bytes() <= SMALL_SCRATCH_BYTES { 0 } else { self.scratch_bytes() };
         Needs { strides: None, consumes_spectrum: !self.complex.is_empty(), work_bytes }
     }
 
     fn run(&self, op: &Op, memory: HostMemory) {
-        let scratch = op.work.map_or(&mut [][..], |work| memory.slice_mut(work, self.threads * self.share));
+        let mut small = SMALL_SCRATCH.try_with(Cell::take).unwrap_or_default();
+        let scratch = match op.work {
+            Some(work) => memory.slice_mut(work, self.threads * self.share),
+            None => {
+                small.resize(small.len().max(self.scratch_bytes() / size_of::<CacheLine>()), Zeroable::zeroed());
+                bytemuck::cast_slice_mut(&mut small)
+            }
+        };
         let locate = |array: &Array, domain| {
             Strided::locate(memory, array, self.transform.lens(domain), self.transform.element_size(domain))
         };
@@ -109,6 +133,7 @@ impl<T: FftNum + Element> Passes<T> {
             // SAFETY: an op promises all this of its operands.
             unsafe { self.all_passes(op.from, [input, output], scale, scratch) }
         });
+        _ = SMALL_SCRATCH.try_with(|kept| kept.set(small));
     }
 
     /// # Safety

@@ -1,7 +1,7 @@
 //! The kernels that draw from an engine and move it along.
 
 use super::super::thread::{Grid, Kernel, Thread};
-use super::engine::Engine;
+use super::engine::{Engine, LONGEST_RUN};
 use super::law::Law;
 
 /// An engine in device memory. It advances there, so that a replayed graph draws new numbers.
@@ -24,12 +24,28 @@ pub struct Draw<E: Engine, L: Law<E>> {
     pub law: L,
 }
 
-const LONGEST_RUN: usize = 8;
 const THREADS: u32 = 256;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 struct Packet([u32; 4]);
+
+impl Packet {
+    /// One instruction. The compiler would split a plain store, to share its pieces with the unaligned path.
+    #[inline(always)]
+    unsafe fn store(self, to: *mut Self) {
+        // SAFETY: the caller promises that `to` is aligned, writable global memory.
+        unsafe {
+            #[cfg(target_arch = "nvptx64")]
+            core::arch::asm!(
+                "st.global.v4.b32 [{}], {{{}, {}, {}, {}}};",
+                in(reg64) to, in(reg32) self.0[0], in(reg32) self.0[1], in(reg32) self.0[2], in(reg32) self.0[3],
+            );
+            #[cfg(not(target_arch = "nvptx64"))]
+            to.write(self);
+        }
+    }
+}
 
 #[repr(C, align(16))]
 struct Aligned<T>([T; LONGEST_RUN]);
@@ -37,37 +53,15 @@ struct Aligned<T>([T; LONGEST_RUN]);
 impl<E: Engine, L: Law<E>> Draw<E, L> {
     const SAMPLES_PER_RUN: usize = E::RUN / L::OUTPUTS;
 
-    /// Writes the run that starts at sample `first`, as far as the output reaches.
-    #[inline(always)]
-    unsafe fn store(&self, first: u64, samples: Aligned<L::Sample>) {
-        let bytes = Self::SAMPLES_PER_RUN * size_of::<L::Sample>();
-        let packs = bytes.is_multiple_of(16) && self.step == 1 && self.out.addr().is_multiple_of(16);
-        if packs && first + Self::SAMPLES_PER_RUN as u64 <= self.len {
-            for index in 0..bytes / 16 {
-                // SAFETY: the whole run is inside the output, and both sides are aligned.
-                unsafe {
-                    *self.out.add(first as usize).cast::<Packet>().add(index) =
-                        *(&raw const samples).cast::<Packet>().add(index);
-                }
-            }
-            return;
-        }
-        for offset in 0..Self::SAMPLES_PER_RUN {
-            let index = first + offset as u64;
-            if index < self.len {
-                // SAFETY: the index is inside the output.
-                unsafe { *self.out.offset((index as i64 * self.step) as isize) = samples.0[offset] };
-            }
-        }
-    }
+    const RUN_BYTES: usize = Self::SAMPLES_PER_RUN * size_of::<L::Sample>();
 }
 
 impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
     /// The grid is a power of two, so that the jump from a thread's run to its next is in the engine's table.
     fn grid(&self) -> Grid {
         let wanted = self.len.div_ceil(Self::SAMPLES_PER_RUN as u64 * u64::from(THREADS));
-        // Past one block for each multiprocessor, longer loops repay the skips and the count of readers.
-        let blocks = wanted.min(128).max(wanted / 16).min(E::MAX_BLOCKS.into()) as u32;
+        // Once the GPU is full, longer loops repay the skips and the count of readers.
+        let blocks = wanted.min((E::MAX_BLOCKS / 2).min(512).into()).max(wanted / 16).min(E::MAX_BLOCKS.into()) as u32;
         Grid { blocks: blocks.next_power_of_two(), threads: THREADS, shared_bytes: 0 }
     }
 
@@ -81,25 +75,48 @@ impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
             }
             start
         };
-        let mut first = thread.global_index() * Self::SAMPLES_PER_RUN as u64;
+        let per_run = Self::SAMPLES_PER_RUN as u64;
+        let first = thread.global_index() * per_run;
         if first >= self.len {
             return;
         }
-        let mut engine = start.skipped(thread.global_index() * E::RUN as u64);
-        // The remainder changes nothing, but shows the compiler that the jump is a whole number of runs.
-        let jump = E::power(thread.blocks().trailing_zeros() % 32 + (THREADS * E::RUN as u32).trailing_zeros());
-        while first < self.len {
-            let mut words = [E::Word::default(); LONGEST_RUN];
-            engine.peek(&mut words[..E::RUN]);
-            let mut samples = Aligned([self.law.sample(&words); LONGEST_RUN]);
-            for index in 1..Self::SAMPLES_PER_RUN {
-                samples.0[index] = self.law.sample(&words[index * L::OUTPUTS..]);
-            }
-            // SAFETY: the output is valid, and no other thread has this run.
-            unsafe { self.store(first, samples) };
-            first += thread.grid_size() * Self::SAMPLES_PER_RUN as u64;
-            engine = engine.jumped(&jump);
-        }
+        // This thread has `whole` full runs, and then one of `rest` samples if the output ends inside it.
+        let apart = thread.blocks().trailing_zeros() + (THREADS * per_run as u32).trailing_zeros();
+        let (turns, beyond) = (((self.len - first) >> apart) as u32, (self.len - first) & ((1 << apart) - 1));
+        let (whole, rest) = if beyond >= per_run { (turns + 1, 0) } else { (turns, beyond as u32) };
+        let packs = Self::RUN_BYTES.is_multiple_of(16) && self.step == 1 && self.out.addr().is_multiple_of(16);
+        let packed = if packs { whole } else { 0 };
+
+        let (step, mut turn) = (self.step as isize, 0);
+        let mut out = self.out.wrapping_offset(first as isize * step);
+        let engine = start.skipped(thread.global_index() * E::RUN as u64);
+        engine.for_runs(
+            apart + L::OUTPUTS.trailing_zeros(),
+            whole + u32::from(rest > 0),
+            #[inline(always)]
+            |words| {
+                let mut samples = Aligned([self.law.sample(words); LONGEST_RUN]);
+                for index in 1..Self::SAMPLES_PER_RUN {
+                    samples.0[index] = self.law.sample(&words[index * L::OUTPUTS..]);
+                }
+                if turn < packed {
+                    for index in 0..Self::RUN_BYTES / 16 {
+                        // SAFETY: the whole run is inside the output and is this thread's, and both sides are aligned.
+                        unsafe {
+                            (*(&raw const samples).cast::<Packet>().add(index)).store(out.cast::<Packet>().add(index))
+                        };
+                    }
+                } else {
+                    for index in 0..Self::SAMPLES_PER_RUN {
+                        if turn < whole || (index as u32) < rest {
+                            // SAFETY: the sample is inside the output, and is this thread's.
+                            unsafe { *out.offset(index as isize * step) = samples.0[index] };
+                        }
+                    }
+                }
+                (out, turn) = (out.wrapping_offset(step << apart), turn + 1);
+            },
+        );
     }
 }
 

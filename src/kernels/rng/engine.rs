@@ -3,7 +3,7 @@
 use super::super::float::Float;
 
 /// An engine's output: `u32` or `u64`.
-pub trait Word: Copy + Default + Into<u64> {
+pub trait Word: Copy + Default + Ord + Into<u64> {
     fn low_bits_of(value: u64) -> Self;
 }
 
@@ -20,6 +20,9 @@ impl Word for u64 {
         value
     }
 }
+
+/// The most that [`Engine::RUN`] can be.
+pub const LONGEST_RUN: usize = 8;
 
 /// A position in a stream of outputs. Implementers are `#[repr(C)]` and made of `u32`s or `u64`s without padding.
 pub trait Engine: Copy {
@@ -40,14 +43,19 @@ pub trait Engine: Copy {
     /// Whether the engine can reach this state. Restored states are checked with it.
     fn is_valid(&self) -> bool;
 
-    /// Writes the next outputs. `run` is short, and its length is a constant after inlining.
-    fn peek(self, run: &mut [Self::Word]);
+    /// Writes the next outputs and moves past them.
+    fn fill(&mut self, words: &mut [Self::Word]);
 
-    /// Writes the next outputs and moves past them, in the way that suits a CPU.
+    /// Gives `each` the runs that start here and then every `2^exponent` outputs, where `exponent` is from 3 to 33.
     #[inline(always)]
-    fn fill(&mut self, words: &mut [Self::Word]) {
-        self.peek(words);
-        *self = self.skipped(words.len() as u64);
+    fn for_runs(mut self, exponent: u32, runs: u32, mut each: impl FnMut(&[Self::Word])) {
+        let jump = Self::power(exponent);
+        for _ in 0..runs {
+            let (mut words, mut ahead) = ([Self::Word::default(); LONGEST_RUN], self);
+            ahead.fill(&mut words[..Self::RUN]);
+            each(&words);
+            self = self.jumped(&jump);
+        }
     }
 
     /// The jump over `2^exponent` outputs, for an exponent below 64.

@@ -73,11 +73,10 @@ impl<E: Engine, T: Special> Law<E> for Normal<T> {
     #[inline(always)]
     fn sample(&self, words: &[E::Word]) -> T {
         // Counting from the nearer end, in integers, gives both tails the output's full resolution.
-        let rank: u64 = E::rank(words[0]).into();
-        let is_upper = rank >= E::MODULUS / 2;
-        let nearer = E::Word::low_bits_of(if is_upper { E::MODULUS - 1 - rank } else { rank });
-        let size = E::centre::<T>(nearer).upper_quantile();
-        self.of_standard(if is_upper { size } else { -size })
+        let rank = E::rank(words[0]);
+        let mirrored = E::Word::low_bits_of(E::MODULUS - 1 - rank.into());
+        let size = E::centre::<T>(rank.min(mirrored)).upper_quantile();
+        self.of_standard(size.with_sign(rank.into() < E::MODULUS / 2))
     }
 }
 

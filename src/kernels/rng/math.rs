@@ -69,15 +69,17 @@ pub trait Special: Float {
     fn quantile_body(self) -> Self;
     fn quantile_tail(self) -> Self;
 
+    /// Flips a bit. Given a choice between two values, the compiler makes two copies of the code before it.
+    fn with_sign(self, negated: bool) -> Self;
+
     /// The `z >= 0` beyond which a standard normal variable falls with probability `self`, in (0, 1/2].
     #[inline(always)]
     fn upper_quantile(self) -> Self {
         let w = -(self * self.fma(Self::of(-4.0), Self::of(4.0))).rough_log();
-        let slope = if w < Self::of(BODY_END) {
-            (w - Self::of(3.0)).quantile_body()
-        } else {
-            (w.root() - Self::of(4.5)).quantile_tail()
-        };
+        let mut slope = (w - Self::of(3.0)).quantile_body();
+        if w >= Self::of(BODY_END) {
+            slope = w.quantile_tail();
+        }
         slope * self.fma(Self::of(-2.0), Self::of(1.0))
     }
 }
@@ -121,9 +123,15 @@ impl Special for f32 {
         polynomial(self, BODY_F32)
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(never))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(always))]
     fn quantile_tail(self) -> f32 {
-        polynomial(self, TAIL_F32)
+        polynomial(self.root() - 4.5, TAIL_F32)
+    }
+
+    #[inline(always)]
+    fn with_sign(self, negated: bool) -> f32 {
+        f32::from_bits(self.to_bits() ^ u32::from(negated) << 31)
     }
 }
 
@@ -159,7 +167,12 @@ impl Special for f64 {
     #[cfg_attr(target_arch = "nvptx64", inline(never))]
     #[cfg_attr(not(target_arch = "nvptx64"), inline(always))]
     fn quantile_tail(self) -> f64 {
-        polynomial(self, TAIL_F64)
+        polynomial(self.root() - 4.5, TAIL_F64)
+    }
+
+    #[inline(always)]
+    fn with_sign(self, negated: bool) -> f64 {
+        f64::from_bits(self.to_bits() ^ u64::from(negated) << 63)
     }
 }
 

@@ -48,10 +48,10 @@ impl<W: Word, const M: u64, const A: u64> Engine for Mcg<W, M, A> {
     }
 
     #[inline(always)]
-    fn peek(mut self, run: &mut [W]) {
-        for word in run {
+    fn fill(&mut self, words: &mut [W]) {
+        for word in words {
             *word = W::low_bits_of(self.0);
-            self = self.jumped(&A);
+            *self = self.jumped(&A);
         }
     }
 

@@ -96,11 +96,6 @@ impl Engine for Mrg32k3a {
     }
 
     #[inline(always)]
-    fn peek(mut self, run: &mut [u32]) {
-        self.fill(run);
-    }
-
-    #[inline(always)]
     fn fill(&mut self, words: &mut [u32]) {
         for word in words {
             let Self { x, y } = *self;

@@ -57,17 +57,28 @@ impl Engine for Philox {
     }
 
     #[inline(always)]
-    fn peek(self, run: &mut [u32]) {
-        let mut words = block(self.key, self.counter_words());
-        if self.spent != 0 {
-            let ([_, b, c, d], [e, f, g, _]) = (words, block(self.key, self.skipped(4).counter_words()));
-            words = match self.spent {
-                1 => [b, c, d, e],
-                2 => [c, d, e, f],
-                _ => [d, e, f, g],
-            };
+    fn for_runs(mut self, exponent: u32, mut runs: u32, mut each: impl FnMut(&[u32])) {
+        let (shift, spent) = (exponent - 2, self.spent as u32);
+        while runs > 0 {
+            let [mut low, b, c, d] = self.counter_words();
+            // Until the low word wraps, the loop has no carries and part of the first rounds is constant.
+            let count = runs.min((!low >> shift) + 1);
+            for _ in 0..count {
+                let mut words = block(self.key, [low, b, c, d]);
+                if spent != 0 {
+                    let here = Self { counter: [u64::from(b) << 32 | u64::from(low), self.counter[1]], ..self };
+                    let ([_, x, y, z], [e, f, g, _]) = (words, block(self.key, here.skipped(4).counter_words()));
+                    words = match spent {
+                        1 => [x, y, z, e],
+                        2 => [y, z, e, f],
+                        _ => [z, e, f, g],
+                    };
+                }
+                each(&words);
+                low = low.wrapping_add(1 << shift);
+            }
+            (self, runs) = (self.skipped(u64::from(count) << exponent), runs - count);
         }
-        run.iter_mut().zip(words).for_each(|(place, word)| *place = word);
     }
 
     #[inline(always)]
@@ -83,7 +94,7 @@ impl Engine for Philox {
                 4 * blocks
             } else {
                 let len = words.len().min(4 - self.spent as usize);
-                self.peek(&mut words[..len]);
+                words[..len].copy_from_slice(&block(self.key, [low, b, c, d])[self.spent as usize..][..len]);
                 len
             };
             (*self, words) = (self.skipped(done as u64), &mut words[done..]);

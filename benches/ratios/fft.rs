@@ -1,0 +1,102 @@
+//! Transforms beside cuFFT and rustfft, and the copies that stage them.
+
+use cudarc::cufft::sys::{self, cufftType};
+use syclone::{Buffer, Complex, Device, Layout, Queue, fft};
+
+use crate::report::{Report, burst};
+use crate::vendor::noise;
+use crate::{Gpu, Result};
+
+type C32 = Complex<f32>;
+
+/// A plan as a C program would make it, on the peers' stream.
+fn raw_plan(gpu: &Gpu, shape: &[usize], batch: usize, kind: cufftType) -> Result<sys::cufftHandle> {
+    let mut lens: Vec<_> = shape.iter().map(|&len| len as i32).collect();
+    let (mut plan, rank, packed) = (0, lens.len() as i32, std::ptr::null_mut());
+    // SAFETY: `lens` has an entry for each dimension, and the stream outlives the plan.
+    unsafe {
+        sys::cufftPlanMany(&mut plan, rank, lens.as_mut_ptr(), packed, 1, 0, packed, 1, 0, kind, batch as i32)
+            .result()?;
+        sys::cufftSetStream(plan, gpu.stream.cu_stream().cast()).result()?;
+    }
+    Ok(plan)
+}
+
+pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
+    let (x, mut y, mut reals) = (gpu.noise::<C32>(1 << 24)?, gpu.noise::<C32>(1 << 24)?, gpu.noise::<f32>(1 << 24)?);
+    let (px, py, preals) = (gpu.address(&x)?.cast(), gpu.address(&y)?.cast(), gpu.address(&reals)?);
+    let cases: [(&[usize], _, _); 5] = [
+        (&[1024], 1, Some(0.91)),
+        (&[4096, 4096], 1, Some(0.98)),
+        (&[1000], 3000, None),
+        (&[10_007], 1, None),
+        (&[96, 200, 150], 2, None),
+    ];
+    for (shape, batch, target) in cases {
+        let calls = if shape.iter().product::<usize>() * batch < 1 << 16 { 200 } else { 20 };
+        let kinds = [cufftType::CUFFT_C2C, cufftType::CUFFT_R2C, cufftType::CUFFT_C2R];
+        let [c2c, r2c, c2r] = kinds.map(|kind| raw_plan(gpu, shape, batch, kind));
+        let [c2c, r2c, c2r] = [c2c?, r2c?, c2r?];
+        let complex = fft::complex::<f32>(shape).batch(batch).plan(&gpu.device)?;
+        let real = fft::real::<f32>(shape).batch(batch).plan(&gpu.device)?;
+        let mut row =
+            |kind, target, ours: &mut dyn FnMut(&Queue) -> syclone::Result<()>, raw: &dyn Fn() -> sys::cufftResult| {
+                report.compare(
+                    &format!("f32 {kind}, {batch} of {shape:?}"),
+                    &mut || gpu.ours(calls, &mut *ours),
+                    &mut [("cuFFT", target, &mut || gpu.theirs(calls, || raw().result()))],
+                );
+            };
+        // SAFETY: the buffers are live, and large enough for every plan.
+        unsafe {
+            row("complex FFT", target, &mut |queue| complex.forward(queue, &x, &mut y), &|| {
+                sys::cufftExecC2C(c2c, px, py, -1)
+            });
+            row("real FFT", None, &mut |queue| real.forward(queue, &reals, &mut y), &|| {
+                sys::cufftExecR2C(r2c, preals, py)
+            });
+            let raw = || sys::cufftExecC2R(c2r, py, preals);
+            row("real backward FFT", None, &mut |queue| real.backward(queue, &x, &mut reals), &raw);
+            row("consuming backward FFT", None, &mut |queue| real.backward_consuming(queue, &mut y, &mut reals), &raw);
+            [c2c, r2c, c2r].into_iter().try_for_each(|plan| sys::cufftDestroy(plan).result())?;
+        }
+    }
+    Ok(())
+}
+
+pub fn staging(report: &mut Report, gpu: &Gpu) -> Result {
+    const SHAPE: [usize; 2] = [4000, 4100];
+    let x = gpu.noise::<f64>(SHAPE[0] * SHAPE[1])?;
+    let (mut y, mut z) = (Buffer::zeros(&gpu.queue, x.len())?, Buffer::zeros(&gpu.queue, x.len())?);
+    let (rows, mut columns) = (x.as_matrix(SHAPE, Layout::RowMajor)?, y.as_matrix_mut(SHAPE, Layout::ColMajor)?);
+    let plain = &mut || gpu.ours(20, |queue| syclone::copy(queue, &x, &mut z));
+    let transpose = &mut || gpu.ours(20, |queue| syclone::copy(queue, rows, &mut columns));
+    report.compare("f64 transposing copy, 125 MiB", transpose, &mut [("contiguous copy", None, &mut *plain)]);
+    let reverse = &mut || gpu.ours(20, |queue| syclone::copy(queue, x.rev(), &mut y));
+    report.compare("f64 reversing copy, 125 MiB", reverse, &mut [("contiguous copy", None, plain)]);
+    Ok(())
+}
+
+pub fn host(report: &mut Report, device: &Device) -> Result {
+    let queue = Queue::new(device)?;
+    let cases: [(&[usize], _); 7] =
+        [(&[64], 1), (&[1024], 1), (&[6000], 1), (&[10_007], 1), (&[1 << 20], 1), (&[1000], 2000), (&[2048, 2048], 1)];
+    for (shape, batch) in cases {
+        let len = shape.iter().product::<usize>() * batch;
+        let (input, mut output) = (noise::<C32>(len), vec![C32::ZERO; len]);
+        let (x, mut y) = (Buffer::from_slice(&queue, &input)?, Buffer::zeros(&queue, len)?);
+        let plan = fft::complex::<f32>(shape).batch(batch).plan(device)?;
+        let peer = rustfft::FftPlanner::new().plan_fft_forward(shape[0]);
+        let mut scratch = vec![C32::ZERO; peer.get_immutable_scratch_len()];
+        // For a square, rustfft runs along the rows twice: the same arithmetic, with no transposing.
+        let mut raw =
+            || shape.iter().for_each(|_| peer.process_immutable_with_scratch(&input, &mut output, &mut scratch));
+        let calls = (1usize << 17).div_ceil(len) as u32;
+        report.compare(
+            &format!("host f32 complex FFT, {batch} of {shape:?}"),
+            &mut || burst(calls, || plan.forward(&queue, &x, &mut y).unwrap(), || ()),
+            &mut [("rustfft, one thread", (len == shape[0]).then_some(0.9), &mut || burst(calls, &mut raw, || ()))],
+        );
+    }
+    Ok(())
+}
