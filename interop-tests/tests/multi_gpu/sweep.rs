@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use cuda_sim::{Config, Fault};
 use interop_tests::rig::oracle::{self, LEN, assert_close};
-use interop_tests::rig::workload::{assert_released, gpus, tour};
+use interop_tests::rig::workload::{assert_released, checked, gpus, tour};
 use interop_tests::rig::{foreign, isolated, simulator};
-use syclone::{Buffer, Graph, MemoryKind, Queue, Result, blas, rng};
+use interop_tests::status;
+use syclone::{Buffer, Graph, MemoryKind, Queue, Result, blas, cuda, rng};
 
 /// Calls whose failure need not be reported, so long as every answer is right and nothing leaks: those that drops
 /// make, which have nobody to tell, and those that are tried again or have a second route.
@@ -27,7 +28,8 @@ const MAY_BE_ABSORBED: &[&str] = &[
     "cuDriverGetVersion",
 ];
 
-/// Every domain across two queues, then cuRAND, a graph, a host task and a copy to a second device.
+/// Every domain across two queues, then cuRAND, a graph, a host task, a copy to a peer, a native command
+/// that switches contexts, and a private context.
 fn program() -> Result<()> {
     let devices = gpus()?;
     let (first, second, far) = (Queue::new(&devices[1])?, Queue::new(&devices[1])?, Queue::new(&devices[0])?);
@@ -41,17 +43,28 @@ fn program() -> Result<()> {
     })?;
     let (mut y, mut z) = (Buffer::zeros(&first, LEN)?, Buffer::zeros_in(&far, LEN, MemoryKind::Plain)?);
     Graph::record(&first, |queue| blas::axpy(queue, 1.0, &x, &mut y))?.launch(&second)?;
+    cuda::enable_peer_access(&devices[0], &devices[1])?;
     syclone::copy(&far, &y, &mut z)?;
     far.record()?.wait()?;
-    assert_close(&z.to_vec(&far)?, &oracle::fresh(2));
+
+    let stray = cuda::submit(&far, (), |native, ()| Ok(native.context()))?;
+    // SAFETY: `far` keeps that context alive.
+    cuda::submit(&first, (), |_, ()| checked(unsafe { status!(cuCtxSetCurrent(stray)) }))?;
+    let private = Queue::new(&devices[0].with_private_context()?)?;
+    let mut w = Buffer::zeros(&private, LEN)?;
+    syclone::copy(&private, &z, &mut w)?;
+    assert_close(&w.to_vec(&private)?, &oracle::fresh(2));
     Ok(())
 }
 
-fn sweep(fault: Fault) {
+/// With `under_foreign`, the thread starts with another context current, and otherwise with none.
+fn sweep(fault: Fault, under_foreign: bool) {
     let (mut reported, mut absorbed) = (0, BTreeMap::<String, u32>::new());
     for skip in 0.. {
         let run = || {
-            let sim = simulator::attach(Config::with_devices(2));
+            let sim = simulator::attach(Config::with_devices(3));
+            // Device 2 is outside the leak checks, which thus ignore this retain.
+            let outer = under_foreign.then(|| foreign::Context::primary(2)).inspect(foreign::Context::set);
             sim.fail_call(skip, fault);
             let outcome = program();
             assert_released(sim, 2);
@@ -59,7 +72,11 @@ fn sweep(fault: Fault) {
             print!("\n{} {}", call.unwrap_or("none"), outcome.is_err());
             assert!(call.is_some() || outcome.is_ok(), "{outcome:?}");
             std::io::Write::flush(&mut std::io::stdout()).unwrap();
-            assert!(!foreign::has_device() || foreign::stack().len() <= 1, "a context was left pushed");
+            assert!(foreign::has_device());
+            match &outer {
+                Some(outer) => assert_eq!(foreign::stack(), [outer.raw()]),
+                None => assert!(foreign::stack().len() <= 1, "a context was left pushed"),
+            }
             if fault != Fault::Sticky {
                 program().expect("the failure must leave no mark");
                 assert_released(sim, 2);
@@ -80,13 +97,13 @@ fn sweep(fault: Fault) {
 }
 
 pub fn out_of_memory_at_each_call() {
-    sweep(Fault::OutOfMemory);
+    sweep(Fault::OutOfMemory, false);
 }
 
 pub fn error_at_each_call() {
-    sweep(Fault::Error);
+    sweep(Fault::Error, true);
 }
 
 pub fn sticky_fault_at_each_call() {
-    sweep(Fault::Sticky);
+    sweep(Fault::Sticky, false);
 }
