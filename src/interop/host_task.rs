@@ -8,8 +8,10 @@ impl Queue {
     /// Runs `task` on the host, after this queue's earlier work and before its later work.
     ///
     /// The task gets a slice for each of its [accesses](crate::access), which on a GPU must be to pinned or managed
-    /// buffers. It runs on a thread of ours, or on the host device during this call. It must not submit or wait, and
-    /// it may hold up other host tasks. If it fails or panics, later work still runs, and the next
+    /// buffers. It runs on a thread of ours, or on the host device during this call. It cannot submit or wait, and
+    /// must make no CUDA call nor wait for a thread that does. It may hold up other host tasks.
+    ///
+    /// If it fails or panics, later work still runs, and the next
     /// [`wait`](Self::wait) returns the error.
     ///
     /// ```

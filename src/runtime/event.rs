@@ -94,6 +94,13 @@ impl Clone for Event {
     }
 }
 
+impl Drop for Event {
+    fn drop(&mut self) {
+        let native = self.native.take();
+        reentry::now_or_after(move || drop(native));
+    }
+}
+
 impl Future for Event {
     type Output = Result<()>;
 

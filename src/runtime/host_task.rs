@@ -24,14 +24,23 @@ fn take(key: usize) -> Option<Task> {
     WAITING.lock().remove(&key)
 }
 
+/// What the task drops is freed on another thread. A driver call made here could block behind one that is waiting
+/// for the whole device, and so for this task or the next.
+fn run(task: Task) {
+    let inside = Inside::enter();
+    task();
+    let deferred = inside.map(Inside::into_deferred).unwrap_or_default();
+    if !deferred.is_empty() {
+        watcher::RELEASES.on_thread(Vec::new(), move || deferred.into_iter().for_each(|action| action()));
+    }
+}
+
 /// A thread that runs tasks for one of the driver's callback threads, on which no CUDA call is allowed.
 fn start_worker() -> Option<Sender<(Task, Sender<()>)>> {
     let (sender, tasks) = mpsc::channel::<(Task, Sender<()>)>();
     let work = move || {
         for (task, done) in tasks {
-            // What the task drops is freed only after the stream has been let go, since a free may wait for it.
-            let _inside = Inside::enter();
-            task();
+            run(task);
             drop(done);
         }
     };
@@ -49,7 +58,7 @@ extern "C" fn run_in_stream_order(key: *mut c_void) {
         None => Some(task),
     });
     match unsent {
-        Some(task) => task(),
+        Some(task) => run(task),
         None => drop(finished.recv()),
     }
 }
@@ -74,7 +83,7 @@ impl Queue {
             if let Err(error) = outcome {
                 failures.push(error.during(OPERATION));
             }
-            super::reentry::now_or_after(move || drop((memory, failures)));
+            drop(memory);
         }));
         let key = LAST_KEY.fetch_add(1, Ordering::Relaxed);
         let mut enqueued = None;

@@ -273,12 +273,17 @@ impl Queue {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        let was_healthy = self.session.check().is_ok();
-        self.state.get_mut().executor = None;
-        let closed = self.timeline.as_ref().map_or(Ok(()), |timeline| timeline.close());
-        if let Some(fault) = closed.err().filter(|error| was_healthy && error.kind() == ErrorKind::DeviceFault) {
-            self.failures.push(fault);
-        }
+        let (executor, timeline) = (self.state.get_mut().executor.take(), self.timeline.take());
+        let (session, failures, device) = (self.session.clone(), self.failures.clone(), self.settings.device.clone());
+        reentry::now_or_after(move || {
+            let was_healthy = session.check().is_ok();
+            drop(executor);
+            let closed = timeline.map_or(Ok(()), |timeline| timeline.close());
+            if let Some(fault) = closed.err().filter(|error| was_healthy && error.kind() == ErrorKind::DeviceFault) {
+                failures.push(fault);
+            }
+            drop(device);
+        });
     }
 }
 

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 
 use crate::error::{Result, ensure};
 
-type Action = Box<dyn FnOnce()>;
+type Action = Box<dyn FnOnce() + Send>;
 
 /// This has no destructor, so it keeps working while other thread-locals are being dropped.
 struct State {
@@ -36,6 +36,11 @@ impl Inside {
         STATE.with(|state| state.inside.set(true));
         Ok(Self(()))
     }
+
+    /// Ends this, and leaves running what was deferred to the caller.
+    pub fn into_deferred(self) -> Vec<Action> {
+        STATE.with(|state| state.deferred.take())
+    }
 }
 
 impl Drop for Inside {
@@ -51,7 +56,7 @@ impl Drop for Inside {
 }
 
 /// Runs `action` now, or if this thread is inside a submission, when that ends.
-pub(super) fn now_or_after(action: impl FnOnce() + 'static) {
+pub(super) fn now_or_after(action: impl FnOnce() + Send + 'static) {
     if STATE.with(|state| state.inside.get()) {
         STATE.with(|state| state.deferred.borrow_mut().push(Box::new(action)));
     } else {

@@ -11,8 +11,8 @@ use super::{Allocation, Queue};
 use crate::backend::MemoryKind;
 use crate::error::Result;
 
-/// Each size of block in bytes, and how many there may be: 68 MiB in all. Blocks are made only as needed.
-const CLASSES: [(usize, usize); 3] = [(64 << 10, 64), (1 << 20, 16), (8 << 20, 6)];
+/// Each size of block in bytes, and how many there may be: 100 MiB in all. Blocks are made only as needed.
+const CLASSES: [(usize, usize); 3] = [(64 << 10, 64), (512 << 10, 48), (2 << 20, 36)];
 
 #[derive(Default)]
 struct Class {

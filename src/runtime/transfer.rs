@@ -1,6 +1,8 @@
 //! Moves runs of bytes between slices and devices.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::thread::Builder;
 
 use smallvec::SmallVec;
 
@@ -12,11 +14,15 @@ use crate::cpu;
 use crate::error::Result;
 use crate::op::{Copy, Op, Ptr};
 
-/// A transfer is cut into about this many pieces, so that the host's copy of one overlaps the device's of another.
-const PIECES: usize = 4;
-const SMALLEST_PIECE: usize = 256 << 10;
-/// How many pieces of a download are on their way at once.
+/// A run is cut into about this many pieces, so that the host's copy of one overlaps the device's of another.
+const PIECES: usize = 8;
+const PIECE_BYTES: std::ops::RangeInclusive<usize> = 256 << 10..=2 << 20;
+/// How many pieces of one run are on their way down at once.
 const DOWNLOADS_AHEAD: usize = 3;
+/// Enough threads to fill the bus, since each copies at about a tenth of its rate.
+const MOST_THREADS: usize = 12;
+/// The bytes that one thread copies in the time that it takes to start several.
+const START_UP_BYTES: usize = 512 << 10;
 /// The bytes held on the host at once by a copy between two back ends.
 const RELAY_BYTES: usize = 64 << 20;
 
@@ -28,13 +34,24 @@ pub(crate) struct Bytes<'a> {
 }
 
 impl<'a> Bytes<'a> {
+    fn skip(self, bytes: usize) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+
     fn access(self, start: usize, len: usize, write: bool) -> Access<'a> {
         Access::new(&self.storage.allocation, self.offset + start..self.offset + start + len, write)
     }
 }
 
 fn piece_size(bytes: usize) -> usize {
-    bytes.div_ceil(PIECES).next_power_of_two().max(SMALLEST_PIECE).min(bytes)
+    bytes.div_ceil(PIECES).next_power_of_two().clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
+}
+
+/// The bytes that each thread moves, out of `bytes`. Starting threads one by one makes the square root the best count.
+fn share(bytes: usize) -> usize {
+    let cores = crate::backend::host::discover()[0].compute_units as usize;
+    let threads = (bytes / START_UP_BYTES).isqrt().clamp(1, MOST_THREADS.min(cores));
+    bytes.div_ceil(threads).max(1).next_multiple_of(Pages::ALIGN)
 }
 
 impl Queue {
@@ -50,6 +67,62 @@ impl Queue {
         self.refuse_if_recording(operation)?;
         reentry::refuse_if_inside()?;
         allocation.check_session(self.session())
+    }
+
+    /// Moves each of `runs` on a thread of its own. Not the shared pool's: they may wait long for the device.
+    fn on_threads<R: Send>(
+        &self,
+        operation: &'static str,
+        mut runs: impl ExactSizeIterator<Item = R> + Send,
+        transfer: impl Fn(R) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let others = runs.len().saturating_sub(1);
+        if others == 0 {
+            return runs.try_for_each(transfer);
+        }
+        // Only this thread can order the queue with its per-thread stream, or be inside a recording.
+        self.submit(operation, &[], |_| Ok(()))?;
+        let runs = parking_lot::Mutex::new(runs);
+        let work = || std::iter::from_fn(|| runs.lock().next()).try_for_each(&transfer);
+        std::thread::scope(|scope| {
+            // A thread that cannot be started leaves its run to the others.
+            let threads: Vec<_> = (0..others).filter_map(|_| Builder::new().spawn_scoped(scope, work).ok()).collect();
+            let joined = threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            joined.fold(work(), Result::and)
+        })?;
+        self.submit(operation, &[], |_| Ok(()))
+    }
+
+    fn upload_run(&self, operation: &'static str, from: &[u8], to: Bytes<'_>) -> Result<()> {
+        let (piece, mut done) = (piece_size(from.len()), 0);
+        while done < from.len() {
+            let wanted = piece.min(from.len() - done);
+            let mut lease = self.device().staging().lease(self, wanted)?;
+            let len = wanted.min(lease.len());
+            lease.bytes()?[..len].copy_from_slice(&from[done..][..len]);
+            self.copy_range(operation, [Access::new(&lease.block, 0..len, false), to.access(done, len, true)])?;
+            done += len;
+        }
+        Ok(())
+    }
+
+    fn download_run(&self, operation: &'static str, from: Bytes<'_>, to: &mut [u8]) -> Result<()> {
+        let (piece, mut asked, mut done) = (piece_size(to.len()), 0, 0);
+        let mut pending: SmallVec<[(Lease<'_>, usize); DOWNLOADS_AHEAD]> = SmallVec::new();
+        while done < to.len() {
+            while asked < to.len() && pending.len() < DOWNLOADS_AHEAD {
+                let wanted = piece.min(to.len() - asked);
+                let lease = self.device().staging().lease(self, wanted)?;
+                let len = wanted.min(lease.len());
+                self.copy_range(operation, [from.access(asked, len, false), Access::new(&lease.block, 0..len, true)])?;
+                pending.push((lease, len));
+                asked += len;
+            }
+            let (mut lease, len) = pending.remove(0);
+            to[done..][..len].copy_from_slice(&lease.bytes()?[..len]);
+            done += len;
+        }
+        Ok(())
     }
 
     /// Copies `from` into a buffer. It is finished with `from` when it returns, but the buffer may be written later.
@@ -70,16 +143,10 @@ impl Queue {
                 });
                 return Ok(());
             }
-            let (piece, mut done) = (piece_size(from.len()), 0);
-            while done < from.len() {
-                let wanted = piece.min(from.len() - done);
-                let mut lease = self.device().staging().lease(self, wanted)?;
-                let len = wanted.min(lease.len());
-                cpu::copy_bytes(&from[done..][..len], &mut lease.bytes()?[..len]);
-                self.copy_range(operation, [Access::new(&lease.block, 0..len, false), to.access(done, len, true)])?;
-                done += len;
-            }
-            Ok(())
+            let share = share(from.len());
+            self.on_threads(operation, from.chunks(share).enumerate(), |(index, run)| {
+                self.upload_run(operation, run, to.skip(index * share))
+            })
         };
         run().map_err(|error| error.during(operation))
     }
@@ -100,25 +167,10 @@ impl Queue {
                 cpu::copy_bytes(unsafe { std::slice::from_raw_parts(mapping.pointer(from.offset), to.len()) }, to);
                 return Ok(());
             }
-            let (piece, mut asked, mut done) = (piece_size(to.len()), 0, 0);
-            let mut pending: SmallVec<[(Lease<'_>, usize); DOWNLOADS_AHEAD]> = SmallVec::new();
-            while done < to.len() {
-                while asked < to.len() && pending.len() < DOWNLOADS_AHEAD {
-                    let wanted = piece.min(to.len() - asked);
-                    let lease = self.device().staging().lease(self, wanted)?;
-                    let len = wanted.min(lease.len());
-                    self.copy_range(
-                        operation,
-                        [from.access(asked, len, false), Access::new(&lease.block, 0..len, true)],
-                    )?;
-                    pending.push((lease, len));
-                    asked += len;
-                }
-                let (mut lease, len) = pending.remove(0);
-                cpu::copy_bytes(&lease.bytes()?[..len], &mut to[done..][..len]);
-                done += len;
-            }
-            Ok(())
+            let share = share(to.len());
+            self.on_threads(operation, to.chunks_mut(share).enumerate(), |(index, run)| {
+                self.download_run(operation, from.skip(index * share), run)
+            })
         };
         run().map_err(|error| error.during(operation))
     }
@@ -165,8 +217,8 @@ pub(crate) fn copy_across(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: us
     for start in (0..len).step_by(RELAY_BYTES) {
         let piece = relay.region().bytes.min(len - start);
         let piece = &mut relay.bytes_mut()[..piece];
-        reader.download("copy", Bytes { offset: from.offset + start, ..from }, piece)?;
-        writer.upload("copy", piece, Bytes { offset: to.offset + start, ..to })?;
+        reader.download("copy", from.skip(start), piece)?;
+        writer.upload("copy", piece, to.skip(start))?;
     }
     Ok(())
 }

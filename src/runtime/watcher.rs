@@ -45,9 +45,11 @@ impl Watcher {
     /// Runs `action` once all of `events` are over: at once if they already are, and otherwise on our thread.
     pub fn after(&'static self, mut events: Vec<Arc<dyn Event>>, action: impl FnOnce() + Send + 'static) {
         events.retain(|event| !is_over(event));
-        if events.is_empty() {
-            return action();
-        }
+        if events.is_empty() { action() } else { self.on_thread(events, action) }
+    }
+
+    /// As [`after`](Self::after), but on our thread in any case, unless that cannot be started.
+    pub fn on_thread(&'static self, events: Vec<Arc<dyn Event>>, action: impl FnOnce() + Send + 'static) {
         let mut inbox = self.inbox.lock();
         if !inbox.1 {
             stop_at_exit();

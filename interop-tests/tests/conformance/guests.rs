@@ -28,22 +28,23 @@ fn cudarc_slices_on_its_streams(other: &Queue) -> Result<()> {
             let a = cudarc(stream.clone_htod(&[1.0f32, 2.0, 3.0, 4.0]))?;
             let (mut c, mut spectrum) = (cudarc(stream.alloc_zeros::<f32>(4))?, Buffer::zeros(queue, 4)?);
             let mut compute = || {
+                cudarc(stream.memset_zeros(&mut c))?;
                 with_cudarc::read(queue, &a, |a| {
                     with_cudarc::write(queue, &mut c, |mut c| {
                         let a = a.as_matrix([2, 2], Layout::RowMajor)?;
-                        blas::gemm(queue, 1.0, a, a, 1.0, &mut c.view_mut().as_matrix_mut([2, 2], Layout::RowMajor)?)?;
+                        blas::gemm(queue, 2.0, a, a, 0.0, &mut c.view_mut().as_matrix_mut([2, 2], Layout::RowMajor)?)?;
                         plan.forward(queue, &c, &mut spectrum)
                     })
                 })
             };
-            compute()?;
-            // The gate opens only after the second, warm round has returned, so that round cannot have waited.
-            let (open, gate) = mpsc::channel::<()>();
-            queue.host_task((), move |()| {
-                gate.recv_timeout(std::time::Duration::from_secs(30)).map_err(Error::external)
-            })?;
-            compute()?;
-            open.send(()).map_err(Error::external)?;
+            // Loading a library waits, and so may the driver while another case does that, so one round is enough.
+            let mut returns_early = || {
+                let (finish, finished) = mpsc::channel();
+                (0..5).try_for_each(|_| delay(queue))?;
+                queue.host_task((), move |()| Ok(_ = finish.send(())))?;
+                compute().map(|()| finished.try_recv().is_err())
+            };
+            assert!((0..20).map(|_| returns_early()).find(|early| !matches!(early, Ok(false))).expect("it waited")?);
             assert_eq!(cudarc(stream.clone_dtoh(&c))?, [14.0, 20.0, 30.0, 44.0]);
             assert_eq!(spectrum.to_vec(queue)?, [108.0, -20.0, -40.0, 8.0].map(Complex::from));
             queue.wait()?;
