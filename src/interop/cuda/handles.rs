@@ -219,9 +219,10 @@ pub(crate) unsafe fn import_memory<T: Element>(
     }
     let region = Region { address: address as usize, bytes };
     let storage = Storage::import(queue, |session| {
-        let release = Release::Drop(owner(context));
-        let mut allocation =
-            Allocation::new(session, Memory { region, host_address: None, kind: MemoryKind::Plain, release });
+        let Memory { host_address, kind, release, .. } = Memory::empty(MemoryKind::Plain, owner(context));
+        // Transfers count on every empty buffer being within the host's reach.
+        let host_address = host_address.filter(|_| bytes == 0);
+        let mut allocation = Allocation::new(session, Memory { region, host_address, kind, release });
         allocation.is_transient = is_transient;
         allocation
     });
