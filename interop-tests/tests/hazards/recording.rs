@@ -2,7 +2,7 @@
 
 use interop_tests::rig::oracle::{self, LEN, assert_close};
 use interop_tests::rig::workload::{self, tour};
-use syclone::{Buffer, ErrorKind, Graph, blas, rng};
+use syclone::{Buffer, ErrorKind, Graph, MemoryKind, blas, rng};
 
 use crate::{fails, queues, two_devices};
 
@@ -34,7 +34,7 @@ pub fn each_domain_replays_or_is_refused() {
     let (mut philox, mut curand) =
         (rng::Philox4x32x10::new(&queue, 5).unwrap(), rng::curand::Xorwow::new(&queue, 5).unwrap());
     let (factor, plan) = (workload::factor(&other, 3.0).unwrap(), workload::plan(queue.device()).unwrap());
-    let mut curand_recorded = false;
+    let (spare_plan, mut curand_recorded) = (workload::plan(queue.device()).unwrap(), false);
     let record = |recording: &_| {
         workload::draw(recording, &mut philox, &mut x)?;
         fails(blas::dot(recording, &x, &x), ErrorKind::InvalidState);
@@ -43,8 +43,10 @@ pub fn each_domain_replays_or_is_refused() {
         factor.solve_in_place(recording, &mut y)?;
         fails(y.to_vec(recording), ErrorKind::InvalidState);
         fails(blas::axpy(&queue, 1.0, &x, &mut y), ErrorKind::InvalidState);
-        // Other queues carry on meanwhile, making and destroying plans and modules.
-        tour(&[&other])?;
+        fails(workload::plan(queue.device()), ErrorKind::InvalidState);
+        // Other queues carry on meanwhile, and what would wait for the whole device is destroyed later.
+        workload::factor(&other, 3.0)?;
+        drop((spare_plan, Buffer::<f64>::zeros_in(&other, LEN, MemoryKind::Pinned)?));
         let mut spectrum = workload::spectrum(recording)?;
         plan.forward(recording, &y, &mut spectrum)?;
         plan.backward(recording, &spectrum, &mut z)?;
