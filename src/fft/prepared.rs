@@ -21,7 +21,9 @@ impl Prepared {
         ensure!(bytes as u64 <= memory, OutOfMemory, "the signal alone takes {bytes} bytes, but {device} has {memory}");
         let session = device.native().session()?;
         let (native, needs) = match bytes {
-            0 => (Box::new(()) as _, Needs { strides: None, consumes_spectrum: false, work_bytes: 0 }),
+            0 => {
+                (Box::new(()) as _, Needs { strides: None, consumes_spectrum: false, work_bytes: 0, finds_work: true })
+            }
             _ => session.clone().plan_fft(transform)?,
         };
         let plan = Arc::new(fft::Plan { transform: *transform, needs, native });

@@ -32,7 +32,7 @@ pub(super) fn run(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> R
         || (spoils_input && op.input_use == InputUse::Kept)
         || (in_place && !coincide && !stage_output);
 
-    let lacks_work = op.work.is_none() && needs.work_bytes > 0;
+    let lacks_work = op.work.is_none() && !needs.finds_work;
     if !(stage_input || stage_output || lacks_work) {
         return offer(submission, whole);
     }

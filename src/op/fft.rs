@@ -87,6 +87,8 @@ pub(crate) struct Needs {
     /// A real backward transform overwrites its input.
     pub consumes_spectrum: bool,
     pub work_bytes: usize,
+    /// The back end finds a work area itself if the op has none.
+    pub finds_work: bool,
 }
 
 /// A back end's plan for a transform.
@@ -106,7 +108,7 @@ pub(crate) struct Array {
 }
 
 /// A back end is offered this only once it meets the plan's [`Needs`]: the batch is not empty, nothing is split, there
-/// is a work area, and the operands are apart, or start together and their rows coincide.
+/// is a work area if one is wanted, and the operands are apart, or start together and their rows coincide.
 #[derive(Clone, Debug)]
 pub(crate) struct Op {
     pub plan: Arc<Plan>,

@@ -58,13 +58,7 @@ impl Embedding {
             (embedded[place], inner) = (outer / inner.1, (axis, outer));
         }
         embedded[0] = lens[inner.0] as i64;
-        let whole = if transform.is_real() && domain == Domain::Signal && rank == 1 && lens[0] == 1 {
-            // One row is packed and padded at once, and this distance suits both.
-            2 * transform.lens(Domain::Spectrum)[3] as i64
-        } else {
-            inner.1.saturating_mul(embedded[0])
-        };
-        let distance = if lens[0] == 1 { whole } else { strides[0] as i64 };
+        let distance = if lens[0] == 1 { inner.1.saturating_mul(embedded[0]) } else { strides[0] as i64 };
         if rank == 1 && stride == 1 {
             embedded[0] = embedded[0].max(distance);
         }
@@ -86,6 +80,10 @@ impl Handle {
         let [mut input, mut output] = [from, from.other()].map(|domain| {
             Embedding::of(transform, domain, transform.strides[domain as usize]).expect("only such layouts are planned")
         });
+        // Without embeddings cuFFT takes its quickest path.
+        let is_packed =
+            [from, from.other()].iter().all(|&side| transform.strides[side as usize] == transform.packed(side));
+        let lens = |side: &mut Embedding| if is_packed { std::ptr::null_mut() } else { side.lens.as_mut_ptr() };
         let mut raw = 0;
         // SAFETY: `raw` is a valid place for the result.
         context.run_guarded(|| unsafe { call!(cufft::cufftCreate(&mut raw)) })?;
@@ -97,10 +95,10 @@ impl Handle {
                 raw,
                 shape.len() as i32,
                 shape.as_mut_ptr(),
-                input.lens.as_mut_ptr(),
+                lens(&mut input),
                 input.stride,
                 input.distance,
-                output.lens.as_mut_ptr(),
+                lens(&mut output),
                 output.stride,
                 output.distance,
                 kind,
@@ -143,7 +141,8 @@ impl Plan {
             plan => plan,
         }?;
         let work_bytes = plan.handles.iter().map(|handle| handle.work_bytes).max().unwrap_or(0);
-        let needs = Needs { strides: Some(plan.transform.strides), consumes_spectrum: true, work_bytes };
+        let needs =
+            Needs { strides: Some(plan.transform.strides), consumes_spectrum: true, work_bytes, finds_work: true };
         Ok((plan, needs))
     }
 
@@ -173,7 +172,12 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
             }
         }
 
-        let (stream, work) = (executor.raw_stream(), op.work.map_or(0, |work| work.address(regions)));
+        let work = match op.work {
+            Some(lent) => lent.address(regions),
+            None if handle.work_bytes > 0 => executor.workspace(handle.work_bytes)?,
+            None => 0,
+        };
+        let stream = executor.raw_stream();
         let mut binding = handle.binding.lock();
         if binding.take() != Some([stream.addr(), work]) {
             call!(cufft::cufftSetStream(raw, stream.cast()))?;

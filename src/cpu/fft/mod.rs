@@ -111,7 +111,7 @@ impl<T: FftNum + Element> Passes<T> {
 
     fn needs(&self) -> Needs {
         let work_bytes = if self.scratch_bytes() <= SMALL_SCRATCH_BYTES { 0 } else { self.scratch_bytes() };
-        Needs { strides: None, consumes_spectrum: !self.complex.is_empty(), work_bytes }
+        Needs { strides: None, consumes_spectrum: !self.complex.is_empty(), work_bytes, finds_work: work_bytes == 0 }
     }
 
     fn run(&self, op: &Op, memory: HostMemory) {

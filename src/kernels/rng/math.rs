@@ -59,10 +59,10 @@ pub trait Special: Float {
     /// The logarithm of a positive normal number.
     fn logarithm(self) -> Self;
 
-    /// As `logarithm`, but near 1 only the absolute error is small.
+    /// `origin - logarithm`, where only the absolute error has to be small.
     #[inline(always)]
-    fn rough_log(self) -> Self {
-        self.logarithm()
+    fn logarithm_from(self, origin: Self) -> Self {
+        origin - self.logarithm()
     }
 
     fn exponential(self) -> Self;
@@ -75,10 +75,11 @@ pub trait Special: Float {
     /// The `z >= 0` beyond which a standard normal variable falls with probability `self`, in (0, 1/2].
     #[inline(always)]
     fn upper_quantile(self) -> Self {
-        let w = -(self * self.fma(Self::of(-4.0), Self::of(4.0))).rough_log();
-        let mut slope = (w - Self::of(3.0)).quantile_body();
-        if w >= Self::of(BODY_END) {
-            slope = w.quantile_tail();
+        // 1 - x^2 is 4 p (1 - p).
+        let shifted = self.fma(-self, self).logarithm_from(Self::of(-3.0 - 2.0 * core::f64::consts::LN_2));
+        let mut slope = shifted.quantile_body();
+        if shifted >= Self::of(BODY_END - 3.0) {
+            slope = (shifted + Self::of(3.0)).quantile_tail();
         }
         slope * self.fma(Self::of(-2.0), Self::of(1.0))
     }
@@ -94,13 +95,13 @@ impl Special for f32 {
 
     #[cfg(target_arch = "nvptx64")]
     #[inline(always)]
-    fn rough_log(self) -> f32 {
+    fn logarithm_from(self, origin: f32) -> f32 {
         let log2: f32;
         // SAFETY: the instruction touches only its two registers.
         unsafe {
             core::arch::asm!("lg2.approx.ftz.f32 {}, {};", out(reg32) log2, in(reg32) self, options(pure, nomem))
         };
-        log2 * core::f32::consts::LN_2
+        log2.fma(-core::f32::consts::LN_2, origin)
     }
 
     #[inline(always)]
