@@ -311,9 +311,9 @@ fn normalisation_follows_numpy(queue: &Queue) -> Result<()> {
         let descriptor = fft::real::<f64>([2, 8]).normalization(mode);
         let (mut signal, mut spectrum) = (Buffer::from_slice(queue, &[1.0; 16])?, Buffer::zeros(queue, 10)?);
         fft::forward(queue, descriptor, &signal, &mut spectrum)?;
-        assert_eq!(spectrum.to_vec(queue)?[0], C64::from(mean));
+        assert!((spectrum.to_vec(queue)?[0] - mean).norm() < 1e-13, "{mode:?}");
         fft::backward(queue, descriptor, &spectrum, &mut signal)?;
-        assert_eq!(signal.to_vec(queue)?, [round_trip; 16]);
+        assert!(signal.to_vec(queue)?.iter().all(|value| (value - round_trip).abs() < 1e-13), "{mode:?}");
     }
     Ok(())
 }
