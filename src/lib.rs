@@ -9,7 +9,7 @@ mod backend;
 mod cpu;
 mod error;
 mod interop;
-#[allow(dead_code, unused_imports, reason = "the entry points run only as PTX and in the emulator")]
+#[allow(dead_code, unused_imports, unused_macros, reason = "the entry points run only as PTX and in the emulator")]
 mod kernels;
 mod lower;
 mod op;
