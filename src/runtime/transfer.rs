@@ -78,7 +78,7 @@ impl Queue {
     ) -> Result<()> {
         let others = runs.len().saturating_sub(1);
         if others == 0 {
-            return runs.try_for_each(transfer);
+            return runs.next().map_or_else(|| self.session().check(), transfer);
         }
         // Only this thread can order the queue with its per-thread stream, or be inside a recording.
         self.submit(operation, &[], |_| Ok(()))?;
@@ -135,7 +135,7 @@ impl Queue {
                 return self
                     .submit(operation, &accesses, |job| job.executor.upload(from, allocation.region, to.offset));
             }
-            if allocation.kind == MemoryKind::Pinned || allocation.region.bytes == 0 {
+            if allocation.kind == MemoryKind::Pinned {
                 let mapping = Mapping::new(allocation, true)?;
                 // SAFETY: the caller has borrowed these bytes mutably, and the mapping orders us after the device.
                 cpu::copy_bytes(from, unsafe {
@@ -161,7 +161,7 @@ impl Queue {
                 return self
                     .submit(operation, &accesses, |job| job.executor.download(allocation.region, from.offset, to));
             }
-            if allocation.kind == MemoryKind::Pinned || allocation.region.bytes == 0 {
+            if allocation.kind == MemoryKind::Pinned {
                 let mapping = Mapping::new(allocation, false)?;
                 // SAFETY: the caller has borrowed these bytes, and the mapping orders us after the device.
                 cpu::copy_bytes(unsafe { std::slice::from_raw_parts(mapping.pointer(from.offset), to.len()) }, to);
