@@ -1,7 +1,8 @@
-//! Dense vector and matrix arithmetic, in `f32`, `f64` and both complex types.
+//! Dense vector and matrix arithmetic: all of BLAS, in `f32`, `f64` and both complex types.
 //!
-//! Sizes, strides, layouts and transposes come from the operands. A function that returns a number waits for it;
-//! every other one only enqueues its work.
+//! Sizes, strides, layouts and transposes come from the operands, in any mixture. Pass `a.t()`, `a.adjoint()` or
+//! `a.conj()` in place of a flag; an [`Uplo`](crate::Uplo) then names a triangle of the view as passed. Each
+//! [`Coefficient`](crate::Coefficient) is a plain number or a device scalar.
 //!
 //! ```
 //! use syclone::{Device, Matrix, Queue, blas};
@@ -13,108 +14,79 @@
 //! assert_eq!(c.to_row_major_vec(&queue)?, [14.0, 32.0, 32.0, 77.0]);
 //! # Ok::<(), syclone::Error>(())
 //! ```
+//!
+//! - A function that returns a number waits for it. Every other one only enqueues, and a graph can record it.
+//! - With `beta = 0` the output is not read. With `alpha = 0`, or no terms to sum, it is still scaled by `beta`.
+//! - Empty operands succeed.
+//! - The Hermitian routines also take real types, for which they are the symmetric ones. They ignore the imaginary
+//!   parts of the diagonal, and set them to zero in an output.
+//!
+//! # Errors
+//!
+//! Each function fails, with nothing enqueued, if the sizes do not agree or an operand is on another device.
+
+mod batched;
+mod extensions;
+mod level1;
+mod level2;
+mod level3;
+mod storage;
+
+pub use batched::*;
+pub use extensions::*;
+pub use level1::*;
+pub use level2::*;
+pub use level3::*;
+pub use storage::{Band, Packed};
 
 use crate::error::{Result, ensure};
-use crate::lower::Call;
-use crate::op::Coef;
-use crate::op::blas::Routine;
-use crate::runtime::Queue;
-use crate::scalar::Scalar;
-use crate::view::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut};
+use crate::op::{Matrix, Side, Vector};
 
-/// `y += alpha x`
-///
-/// # Errors
-///
-/// If the lengths differ.
-pub fn axpy<T: Scalar>(queue: &Queue, alpha: T, x: impl AsVector<T>, y: &mut impl AsVectorMut<T>) -> Result<()> {
-    Call::run(queue, "axpy", |call| {
-        let (x, y) = (x.as_vector().bind(call), y.as_vector_mut().bind(call));
-        ensure!(x.len == y.len, "x has {} elements and y has {}, but they must be equal", x.len, y.len);
-        Ok(Routine::Axpy { alpha: Coef::Host(alpha.to_c64()), x, y }.of(T::DTYPE))
-    })
+#[inline]
+fn check_equal(x: &Vector, y: &Vector) -> Result<()> {
+    ensure!(x.len == y.len, "x has {} elements and y has {}, but they must be equal", x.len, y.len);
+    Ok(())
 }
 
-fn inner_product<T: Scalar>(
-    queue: &Queue,
-    name: &'static str,
-    conj: bool,
-    x: impl AsVector<T>,
-    y: impl AsVector<T>,
-) -> Result<T> {
-    Call::fetch(queue, name, |call, result| {
-        let (x, y) = (x.as_vector().bind(call), y.as_vector().bind(call));
-        ensure!(x.len == y.len, "x has {} elements and y has {}, but they must be equal", x.len, y.len);
-        Ok(Routine::Dot { conj, x, y, result }.of(T::DTYPE))
-    })
+#[inline]
+fn check_square(name: &str, a: &Matrix) -> Result<()> {
+    ensure!(a.rows == a.cols, "{name} is {}, but it must be square", a.size());
+    Ok(())
 }
 
-/// `xᵀ y`, without conjugation. It waits for the result.
-///
-/// # Errors
-///
-/// If the lengths differ.
-pub fn dot<T: Scalar>(queue: &Queue, x: impl AsVector<T>, y: impl AsVector<T>) -> Result<T> {
-    inner_product(queue, "dot", false, x, y)
+/// Checks that the vector `name` has an element for each of `a`'s columns, or else its rows.
+#[inline]
+fn check_length(a: &Matrix, name: &str, len: usize, per_column: bool) -> Result<()> {
+    let (wanted, each) = if per_column { (a.cols, "column") } else { (a.rows, "row") };
+    ensure!(len == wanted, "a is {} and {name} has {len} elements, but {name} needs one for each {each}", a.size());
+    Ok(())
 }
 
-/// `xᴴ y`. It waits for the result.
-///
-/// # Errors
-///
-/// If the lengths differ.
-pub fn dotc<T: Scalar>(queue: &Queue, x: impl AsVector<T>, y: impl AsVector<T>) -> Result<T> {
-    inner_product(queue, "dotc", true, x, y)
+#[inline]
+fn check_product(a: &Matrix, b: &Matrix, c: &Matrix) -> Result<()> {
+    ensure!(a.cols == b.rows, "a is {} and b is {}, but a's columns must equal b's rows", a.size(), b.size());
+    ensure!(c.shape() == [a.rows, b.cols], "c is {}, but the product is {}x{}", c.size(), a.rows, b.cols);
+    Ok(())
 }
 
-/// The Euclidean norm of `x`. It waits for the result.
-///
-/// # Errors
-///
-/// If the device has failed.
-pub fn nrm2<T: Scalar>(queue: &Queue, x: impl AsVector<T>) -> Result<T::Real> {
-    Call::fetch(queue, "nrm2", |call, result| Ok(Routine::Nrm2 { x: x.as_vector().bind(call), result }.of(T::DTYPE)))
+/// Checks that `a` is square, and can multiply `b` from `side`.
+#[inline]
+fn check_side(side: Side, a: &Matrix, b: &Matrix) -> Result<()> {
+    check_square("a", a)?;
+    let wanted = if side == Side::Left { b.rows } else { b.cols };
+    ensure!(a.rows == wanted, "a is {} and b is {}, but on that side a must be {wanted}x{wanted}", a.size(), b.size());
+    Ok(())
 }
 
-/// `y = alpha a x + beta y`
-///
-/// # Errors
-///
-/// If the sizes do not agree.
-pub fn gemv<T: Scalar>(
-    queue: &Queue,
-    alpha: T,
-    a: impl AsMatrix<T>,
-    x: impl AsVector<T>,
-    beta: T,
-    y: &mut impl AsVectorMut<T>,
-) -> Result<()> {
-    Call::run(queue, "gemv", |call| {
-        let (a, x, y) = (a.as_matrix_view().bind(call), x.as_vector().bind(call), y.as_vector_mut().bind(call));
-        ensure!(a.cols == x.len, "a is {} and x has {} elements, but x needs one for each column", a.size(), x.len);
-        ensure!(a.rows == y.len, "a is {} and y has {} elements, but y needs one for each row", a.size(), y.len);
-        Ok(Routine::Gemv { alpha: Coef::Host(alpha.to_c64()), a, x, beta: Coef::Host(beta.to_c64()), y }.of(T::DTYPE))
-    })
-}
-
-/// `c = alpha a b + beta c`
-///
-/// # Errors
-///
-/// If the sizes do not agree.
-pub fn gemm<T: Scalar>(
-    queue: &Queue,
-    alpha: T,
-    a: impl AsMatrix<T>,
-    b: impl AsMatrix<T>,
-    beta: T,
-    c: &mut impl AsMatrixMut<T>,
-) -> Result<()> {
-    Call::run(queue, "gemm", |call| {
-        let (a, b) = (a.as_matrix_view().bind(call), b.as_matrix_view().bind(call));
-        let c = c.as_matrix_view_mut().bind(call);
-        ensure!(a.cols == b.rows, "a is {} and b is {}, but a's columns must equal b's rows", a.size(), b.size());
-        ensure!(c.shape() == [a.rows, b.cols], "c is {}, but the product is {}x{}", c.size(), a.rows, b.cols);
-        Ok(Routine::Gemm { alpha: Coef::Host(alpha.to_c64()), a, b, beta: Coef::Host(beta.to_c64()), c }.of(T::DTYPE))
-    })
+#[inline]
+fn check_same(names: [&str; 2], a: &Matrix, b: &Matrix) -> Result<()> {
+    ensure!(
+        a.shape() == b.shape(),
+        "{} is {} and {} is {}, but they must be equal",
+        names[0],
+        a.size(),
+        names[1],
+        b.size()
+    );
+    Ok(())
 }

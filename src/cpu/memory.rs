@@ -18,6 +18,11 @@ impl<'a> HostMemory<'a> {
         Self(regions)
     }
 
+    /// For code that finds its own addresses, and so checks no bounds.
+    pub fn regions(self) -> &'a [Region] {
+        self.0
+    }
+
     /// The address of `at`, after which `count` elements must lie inside its region.
     pub fn pointer<T>(self, at: Ptr, count: usize) -> *mut T {
         if count == 0 {

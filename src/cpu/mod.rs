@@ -7,19 +7,29 @@ mod memory;
 mod rng;
 mod threads;
 mod transfer;
+mod vm;
 
 pub(crate) use memory::HostMemory;
 pub(crate) use threads::with_threads;
 pub(crate) use transfer::copy_bytes;
 
+use faer::traits::ComplexField;
+
 use crate::error::Result;
+use crate::kernels::number::Number;
 use crate::op::{Op, Outcome};
 use crate::scalar::{Scalar, with_scalar};
 
-/// A [`Scalar`] that faer can compute with.
-trait Field: Scalar + faer::traits::ComplexField<Real = <Self as Scalar>::Real> {}
+/// A [`Scalar`] that faer and our kernels can compute with.
+trait Field: Scalar + ComplexField<Real = <Self as Scalar>::Real> + Number<Part = <Self as Scalar>::Real> {}
 
-impl<T: Scalar + faer::traits::ComplexField<Real = <T as Scalar>::Real>> Field for T {}
+impl<T: Scalar + ComplexField<Real = <T as Scalar>::Real> + Number<Part = <T as Scalar>::Real>> Field for T {}
+
+/// Runs `loops`, which must be inlined, compiled for the widest vector instructions that this processor has.
+#[inline(always)]
+fn vectorized<R>(loops: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(loops)
+}
 
 /// Runs `op` to completion. This is not generic, so users' builds do not instantiate faer again.
 pub(crate) fn run(op: &Op, memory: HostMemory<'_>) -> Result<Outcome> {
@@ -28,9 +38,8 @@ pub(crate) fn run(op: &Op, memory: HostMemory<'_>) -> Result<Outcome> {
         Op::Fill(op) => transfer::fill(op, memory),
         Op::Fft(op) => return Ok(fft::run(op, memory)),
         Op::Rng(op) => return Ok(rng::run(op, memory)),
-        Op::Blas(op) => {
-            with_scalar!(op.dtype, T => blas::run::<T>(&op.routine, memory), _ => return Ok(Outcome::Declined))
-        }
+        Op::Vm(op) => return Ok(vm::run(op, memory)),
+        Op::Blas(op) => return Ok(with_scalar!(op.dtype, T => blas::run::<T>(op, memory), _ => Outcome::Declined)),
         Op::Lapack(op) => {
             with_scalar!(op.dtype, T => lapack::run::<T>(&op.routine, memory), _ => return Ok(Outcome::Declined))
         }

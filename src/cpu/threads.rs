@@ -1,9 +1,14 @@
 //! The private thread pool, which leaves rayon's global one to the application.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use faer::Par;
+use parking_lot::Mutex;
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::scalar::Scalar;
 
 /// Below this many arithmetic operations, waking the pool costs more than it saves.
 const PARALLEL_WORK: usize = 1 << 21;
@@ -27,4 +32,55 @@ pub(crate) fn with_threads<R: Send>(work: usize, job: impl FnOnce(Par) -> R + Se
     // A worker of the application's pool would run that pool's other jobs while it waited for ours, with the
     // queue's locks held. Joining a thread only blocks.
     std::thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Calls `visit` on parts of `0..count` that together cover it, on several threads if that pays.
+#[inline]
+pub(super) fn in_parts(count: usize, work_each: usize, visit: impl Fn(Range<usize>) + Sync) {
+    /// More parts than threads even out parts of unequal cost, such as the columns of a triangle.
+    const PARTS_PER_THREAD: usize = 4;
+    fn spread(count: usize, work: usize, visit: &(dyn Fn(Range<usize>) + Sync)) {
+        with_threads(work, |threads| {
+            let part = count.div_ceil(threads.degree() * PARTS_PER_THREAD);
+            let visit_part = |index: usize| visit(index * part..count.min((index + 1) * part));
+            if threads == Par::Seq {
+                visit(0..count)
+            } else {
+                (0..count.div_ceil(part)).into_par_iter().for_each(visit_part)
+            }
+        });
+    }
+    match count.saturating_mul(work_each) {
+        ..PARALLEL_WORK => visit(0..count),
+        work => spread(count, work, &visit),
+    }
+}
+
+/// The sum of `part` over parts of `0..count`. The parts and their order do not depend on the number of threads.
+pub(super) fn sum_of_parts<T: Scalar>(count: usize, part: &(dyn Fn(Range<usize>) -> T + Sync)) -> T {
+    const PART: usize = 1 << 16;
+    if count <= PART {
+        return part(0..count);
+    }
+    let sums = Mutex::new(vec![T::zero(); count.div_ceil(PART)]);
+    in_parts(count.div_ceil(PART), 4 * PART, |indices| {
+        for index in indices {
+            let sum = part(index * PART..count.min((index + 1) * PART));
+            sums.lock()[index] = sum;
+        }
+    });
+    sums.into_inner().into_iter().fold(T::zero(), |total, sum| total + sum)
+}
+
+/// Lets the threads of one op share a kernel's parameters, whose pointers they use for disjoint elements.
+pub(super) struct Shared<T>(pub T);
+
+// SAFETY: the parameters are plain data, and using a pointer among them is `unsafe` in itself.
+unsafe impl<T: Copy> Sync for Shared<T> {}
+
+impl<T> Shared<T> {
+    /// The value. A closure that calls this captures the wrapper, not the bare field.
+    pub fn get(&self) -> &T {
+        &self.0
+    }
 }

@@ -25,6 +25,54 @@ macro_rules! with_kernel_list {
                 scale_f32: scale::Scale<f32>,
                 scale_f64: scale::Scale<f64>,
             }
+            map_f32 in map, number {
+                map_f32: map::Map<f32, 4, false>,
+            }
+            map_long_f32 in map, number {
+                map_long_f32: map::Map<f32, 4, true>,
+            }
+            reduce_f32 in reduce, number {
+                reduce_f32: reduce::Reduce<f32>,
+            }
+            map_f64 in map, number {
+                map_f64: map::Map<f64, 2, false>,
+            }
+            map_long_f64 in map, number {
+                map_long_f64: map::Map<f64, 2, true>,
+            }
+            reduce_f64 in reduce, number {
+                reduce_f64: reduce::Reduce<f64>,
+            }
+            map_c32 in map, number {
+                map_c32: map::Map<number::C32, 2, false>,
+            }
+            map_long_c32 in map, number {
+                map_long_c32: map::Map<number::C32, 2, true>,
+            }
+            reduce_c32 in reduce, number {
+                reduce_c32: reduce::Reduce<number::C32>,
+            }
+            map_c64 in map, number {
+                map_c64: map::Map<number::C64, 1, false>,
+            }
+            map_long_c64 in map, number {
+                map_long_c64: map::Map<number::C64, 1, true>,
+            }
+            reduce_c64 in reduce, number {
+                reduce_c64: reduce::Reduce<number::C64>,
+            }
+            cast in map {
+                cast: map::Cast,
+            }
+            pointers in pointers {
+                pointers: pointers::Pointers,
+            }
+            rotation in rotation, number {
+                rotation_f32: rotation::Rotation<f32>,
+                rotation_f64: rotation::Rotation<f64>,
+                rotation_c32: rotation::Rotation<number::C32>,
+                rotation_c64: rotation::Rotation<number::C64>,
+            }
             symmetrize in fft {
                 symmetrize_f32: fft::Symmetrize<f32>,
                 symmetrize_f64: fft::Symmetrize<f64>,

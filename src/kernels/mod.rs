@@ -2,13 +2,18 @@
 //!
 //! A kernel is a `#[repr(C)]` struct of parameters that implements [`Kernel`], and one line in `list.rs`. Each folder
 //! is a family, and the files beside this one are shared by all. Three crates include this module, so it may name
-//! only itself (through `super`), `core` and `libm`. After any change, run `cargo xtask kernels`.
+//! only itself (through `super`), `core`, `libm`, `half` and `num_complex`. After any change, run `cargo xtask kernels`.
 
 pub mod copy;
 pub mod fft;
 pub mod float;
 mod list;
+pub mod map;
+pub mod number;
+pub mod pointers;
+pub mod reduce;
 pub mod rng;
+pub mod rotation;
 pub mod scale;
 pub mod thread;
 

@@ -23,19 +23,23 @@ pub(super) fn compose(submission: &mut Submission<'_>, op: &Op) -> Result<Outcom
     let run = |submission: &mut Submission<'_>, routine: Routine| super::run(submission, &routine.of(dtype));
     match op.routine {
         Routine::Getrf { a, pivots, info } if !a.is_col_major() => {
-            update_col_major(submission, dtype, a, |submission, a| run(submission, Routine::Getrf { a, pivots, info }))
+            update_col_major(submission, dtype, 1, a, |submission, a| {
+                run(submission, Routine::Getrf { a, pivots, info })
+            })
         }
         // The transpose is the conjugate, and the transpose of its factor is the factor that was asked for.
         Routine::Potrf { uplo, a, info } if !a.is_col_major() => {
             run(submission, Routine::Potrf { uplo: uplo.flipped(), a: a.t(), info })
         }
         Routine::Getrs { lu, pivots, b } if !(lu.is_col_major() && b.is_col_major()) => {
-            let lu = col_major(submission, dtype, lu)?;
-            update_col_major(submission, dtype, b, |submission, b| run(submission, Routine::Getrs { lu, pivots, b }))
+            let lu = col_major(submission, dtype, 1, lu)?;
+            update_col_major(submission, dtype, 1, b, |submission, b| run(submission, Routine::Getrs { lu, pivots, b }))
         }
         Routine::Potrs { uplo, factor, b } if !(factor.is_col_major() && b.is_col_major()) => {
-            let factor = col_major(submission, dtype, factor)?;
-            update_col_major(submission, dtype, b, |submission, b| run(submission, Routine::Potrs { uplo, factor, b }))
+            let factor = col_major(submission, dtype, 1, factor)?;
+            update_col_major(submission, dtype, 1, b, |submission, b| {
+                run(submission, Routine::Potrs { uplo, factor, b })
+            })
         }
         _ => return Ok(Outcome::Declined),
     }?;

@@ -16,31 +16,20 @@ use crate::runtime::Submission;
 /// Runs `op` by the first route that accepts it.
 pub(crate) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
     let trivial = match op {
-        Op::Copy(op) => {
-            if op.is_empty() {
-                Outcome::Done
-            } else {
-                Outcome::Declined
-            }
-        }
-        Op::Fill(op) => {
-            if op.is_empty() {
-                Outcome::Done
-            } else {
-                Outcome::Declined
-            }
-        }
+        Op::Copy(op) if op.is_empty() => Outcome::Done,
+        Op::Fill(op) if op.is_empty() => Outcome::Done,
+        Op::Vm(op) if op.is_empty() => Outcome::Done,
         Op::Blas(op) => blas::trivial(submission, op)?,
         Op::Lapack(op) => lapack::trivial(submission, op)?,
         Op::Fft(transform) => return fft::run(submission, op, transform),
         Op::Rng(op) if op.is_empty() => Outcome::Done,
-        Op::Rng(_) => Outcome::Declined,
+        Op::Copy(_) | Op::Fill(_) | Op::Vm(_) | Op::Rng(_) => Outcome::Declined,
     };
     if trivial == Outcome::Done || submission.offer(op)? == Outcome::Done {
         return Ok(());
     }
     let composed = match op {
-        Op::Copy(_) | Op::Fill(_) | Op::Fft(_) | Op::Rng(_) => Outcome::Declined,
+        Op::Copy(_) | Op::Fill(_) | Op::Vm(_) | Op::Fft(_) | Op::Rng(_) => Outcome::Declined,
         Op::Blas(op) => blas::compose(submission, op)?,
         Op::Lapack(op) => lapack::compose(submission, op)?,
     };

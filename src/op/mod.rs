@@ -9,6 +9,7 @@ pub(crate) mod lapack;
 mod operand;
 pub(crate) mod rng;
 mod transfer;
+pub(crate) mod vm;
 
 pub(crate) use operand::{Coef, Matrix, Ptr, Region, Vector};
 pub use operand::{Diag, Layout, Side, Uplo};
@@ -19,6 +20,7 @@ pub(crate) enum Op {
     Copy(Copy),
     Fill(Fill),
     Blas(blas::Op),
+    Vm(vm::Op),
     Lapack(lapack::Op),
     Fft(fft::Op),
     Rng(rng::Op),

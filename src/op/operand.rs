@@ -1,5 +1,7 @@
 //! How an op names its memory and its coefficients.
 
+use std::ops::Range;
+
 use num_complex::Complex;
 
 /// The order of a matrix's elements in memory.
@@ -145,6 +147,13 @@ impl Matrix {
     pub fn span(&self) -> usize {
         let [down, across] = self.strides().map(isize::unsigned_abs);
         if self.rows == 0 || self.cols == 0 { 0 } else { (self.rows - 1) * down + (self.cols - 1) * across + 1 }
+    }
+
+    /// The block at these rows and columns, for elements of `size` bytes.
+    pub fn block(&self, size: usize, rows: Range<usize>, cols: Range<usize>) -> Self {
+        let [down, across] = self.strides().map(isize::unsigned_abs);
+        let skipped = if rows.is_empty() || cols.is_empty() { 0 } else { rows.start * down + cols.start * across };
+        Self { at: self.at.add(skipped * size), rows: rows.len(), cols: cols.len(), ..*self }
     }
 
     /// The shape as `3x4`, for messages.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Range, RangeBounds};
 
-use super::{Upgrade, VectorMut, VectorRef, derived_views, resolve, view_family};
+use super::{Elements, ElementsMut, Upgrade, VectorMut, VectorRef, derived_views, resolve, view_family};
 use crate::error::{Result, ensure};
 use crate::lower::Call;
 use crate::op::{self, Layout, Ptr};
@@ -52,6 +52,7 @@ derived_views! {
     fn row / row_mut(row: usize) -> Result<VectorRef<'v, T>>, Result<VectorMut<'v, T>>;
     fn col / col_mut(col: usize) -> Result<VectorRef<'v, T>>, Result<VectorMut<'v, T>>;
     fn diagonal / diagonal_mut() -> Result<VectorRef<'v, T>>, Result<VectorMut<'v, T>>;
+    fn step_by / step_by_mut(rows: usize, cols: usize) -> Result<Elements<'v, T>>, Result<ElementsMut<'v, T>>;
     fn flatten / flatten_mut() -> Result<VectorRef<'v, T>>, Result<VectorMut<'v, T>>;
 }
 
@@ -139,7 +140,7 @@ impl<T: Element> Matrix<T> {
     /// All of it, as a view.
     #[inline]
     pub fn view(&self) -> MatrixRef<'_, T> {
-        MatrixRef { storage: &self.buffer.storage, shape: self.shape, element: PhantomData }
+        MatrixRef::described(&self.buffer.storage, self.shape)
     }
 }
 
@@ -152,6 +153,11 @@ impl<'a, T: Element> MatrixRef<'a, T> {
         let lines = shape[usize::from(layout == Layout::ColMajor)];
         let ld = if is_empty || lines == 1 { packed.ld } else { ld };
         Self { storage, shape: op::Matrix { ld, step: 0, ..packed }, element: PhantomData }
+    }
+
+    #[inline]
+    pub(super) fn described(storage: &'a Storage, shape: op::Matrix) -> Self {
+        Self { storage, shape, element: PhantomData }
     }
 
     /// The device that the elements are on.
@@ -179,10 +185,8 @@ impl<'a, T: Element> MatrixRef<'a, T> {
     #[inline]
     pub fn block(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Result<Self> {
         let (rows, cols) = (resolve(rows, self.rows(), "rows")?, resolve(cols, self.cols(), "columns")?);
-        let [down, across] = self.shape.strides().map(isize::unsigned_abs);
-        let skipped = if rows.is_empty() || cols.is_empty() { 0 } else { rows.start * down + cols.start * across };
-        let offset = self.shape.at.offset + skipped * size_of::<T>();
-        let mut block = Self::new(self.storage, offset, [rows.len(), cols.len()], self.layout(), self.ld());
+        let inner = self.shape.block(size_of::<T>(), rows, cols);
+        let mut block = Self::new(self.storage, inner.at.offset, inner.shape(), inner.layout, inner.ld);
         block.shape.conj = self.shape.conj;
         Ok(block)
     }
@@ -236,6 +240,21 @@ impl<'a, T: Element> MatrixRef<'a, T> {
     /// If the matrix is conjugated.
     pub fn diagonal(self) -> Result<VectorRef<'a, T>> {
         self.line(self.rows().min(self.cols()), (self.ld() as isize).wrapping_add(1))
+    }
+
+    /// The first row and every `rows`th after it, and likewise the columns, for routines that take any strides.
+    ///
+    /// # Errors
+    ///
+    /// If a step is zero.
+    pub fn step_by(self, rows: usize, cols: usize) -> Result<Elements<'a, T>> {
+        ensure!(rows > 0 && cols > 0, "a matrix's steps must not be zero");
+        let mut elements = Elements::from(self);
+        for (axis, step) in [rows, cols].into_iter().enumerate() {
+            elements.extents[axis] = elements.extents[axis].div_ceil(step);
+            elements.strides[axis] *= if elements.extents[axis] > 1 { step as isize } else { 1 };
+        }
+        Ok(elements)
     }
 
     /// Every element in memory order, as a vector.

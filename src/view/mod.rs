@@ -3,6 +3,8 @@
 //! A view lies inside its buffer and never overlaps itself. Each way of deriving one from another keeps that true,
 //! and is written once, for the shared view; [`derived_views`] gives it to the owner and the mutable view.
 
+mod batch;
+mod coefficient;
 mod elements;
 mod mapped;
 mod matrix;
@@ -11,6 +13,8 @@ mod vector;
 
 use std::ops::{Bound, Range, RangeBounds};
 
+pub use batch::{AsBatch, AsBatchMut, Batch, BatchMut, BatchRef};
+pub use coefficient::Coefficient;
 pub use elements::{AsElements, AsElementsMut, Elements, ElementsMut};
 pub use mapped::{MappedMatrix, MappedMatrixMut, MatrixGuard};
 pub use matrix::{AsColumnsMut, AsMatrix, AsMatrixMut, Matrix, MatrixMut, MatrixRef};

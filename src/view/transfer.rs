@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::elements::Order;
 use super::{AsElements, AsElementsMut, Elements, Matrix, MatrixMut, MatrixRef, VectorMut, VectorRef};
+use super::{Batch, BatchMut, BatchRef};
 use crate::error::{Result, ensure, error};
 use crate::lower::Call;
 use crate::op::{Axis, Copy, Fill, Op};
@@ -190,9 +191,11 @@ slice_transfers! {
 }
 slice_transfers! {
     ROW_MAJOR, ", row after row", to_row_major_vec, copy_to_row_major, copy_from_row_major;
-    read Matrix<T>, MatrixRef<'_, T>, MatrixMut<'_, T>; write Matrix<T>, MatrixMut<'_, T>
+    read Matrix<T>, MatrixRef<'_, T>, MatrixMut<'_, T>, Batch<T>, BatchRef<'_, T>, BatchMut<'_, T>;
+    write Matrix<T>, MatrixMut<'_, T>, Batch<T>, BatchMut<'_, T>
 }
 slice_transfers! {
     COL_MAJOR, ", column after column", to_col_major_vec, copy_to_col_major, copy_from_col_major;
-    read Matrix<T>, MatrixRef<'_, T>, MatrixMut<'_, T>; write Matrix<T>, MatrixMut<'_, T>
+    read Matrix<T>, MatrixRef<'_, T>, MatrixMut<'_, T>, Batch<T>, BatchRef<'_, T>, BatchMut<'_, T>;
+    write Matrix<T>, MatrixMut<'_, T>, Batch<T>, BatchMut<'_, T>
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Range, RangeBounds};
 
-use super::{MatrixMut, MatrixRef, derived_views, resolve, view_family};
+use super::{BatchMut, BatchRef, MatrixMut, MatrixRef, derived_views, resolve, view_family};
 use crate::error::{Result, ensure, error};
 use crate::lower::Call;
 use crate::op::{self, Layout, Ptr};
@@ -33,12 +33,17 @@ view_family!("vector": Buffer, VectorRef, VectorMut, AsVector::as_vector, AsVect
 derived_views! {
     Buffer, VectorRef, VectorMut;
     fn slice / slice_mut(range: impl RangeBounds<usize>) -> Result<VectorRef<'v, T>>, Result<VectorMut<'v, T>>;
+    fn at / at_mut(index: usize) -> Result<VectorRef<'v, T>>, Result<VectorMut<'v, T>>;
     fn step_by / step_by_mut(step: usize) -> Result<VectorRef<'v, T>>, Result<VectorMut<'v, T>>;
     fn rev / rev_mut() -> VectorRef<'v, T>, VectorMut<'v, T>;
     fn split_at / split_at_mut(index: usize)
         -> Result<(VectorRef<'v, T>, VectorRef<'v, T>)>, Result<(VectorMut<'v, T>, VectorMut<'v, T>)>;
     fn as_column / as_column_mut() -> Result<MatrixRef<'v, T>>, Result<MatrixMut<'v, T>>;
     fn as_matrix / as_matrix_mut(shape: [usize; 2], layout: Layout) -> Result<MatrixRef<'v, T>>, Result<MatrixMut<'v, T>>;
+    fn as_batch / as_batch_mut(count: usize, shape: [usize; 2], layout: Layout)
+        -> Result<BatchRef<'v, T>>, Result<BatchMut<'v, T>>;
+    fn as_strided_batch / as_strided_batch_mut(count: usize, shape: [usize; 2], layout: Layout, ld: usize, stride: usize)
+        -> Result<BatchRef<'v, T>>, Result<BatchMut<'v, T>>;
     fn as_strided_matrix / as_strided_matrix_mut(shape: [usize; 2], layout: Layout, ld: usize)
         -> Result<MatrixRef<'v, T>>, Result<MatrixMut<'v, T>>;
 }
@@ -104,6 +109,16 @@ impl<'a, T: Element> VectorRef<'a, T> {
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         let range = resolve(range, self.len(), "elements")?;
         Ok(self.pick(range.start, range.len(), 1))
+    }
+
+    /// One element, as a [device scalar](crate::Coefficient).
+    ///
+    /// # Errors
+    ///
+    /// If there is no such element.
+    #[inline]
+    pub fn at(self, index: usize) -> Result<Self> {
+        self.slice(index..=index)
     }
 
     /// The first element, and every `step`th after it.

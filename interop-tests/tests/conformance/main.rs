@@ -15,6 +15,7 @@ mod solver;
 mod strided;
 mod support;
 mod views;
+mod vm;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,7 @@ fn main() -> syclone::Result<ExitCode> {
     fft_plans::register(&mut suite);
     strided::register(&mut suite);
     views::register(&mut suite);
+    vm::register(&mut suite);
     let conclusion = libtest_mimic::run(&arguments, suite.into_trials());
     if !arguments.list {
         println!("devices: {}", devices.iter().map(Device::to_string).collect::<Vec<_>>().join(", "));

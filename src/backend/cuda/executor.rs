@@ -177,6 +177,7 @@ impl Executor {
             Op::Copy(op) => transfer::copy(self, op, regions),
             Op::Fill(op) => transfer::fill(self, op, regions),
             Op::Blas(op) => blas::run(self, op, regions),
+            Op::Vm(op) => super::vm::run(self, op, regions),
             Op::Lapack(op) => lapack::run(self, op, regions),
             Op::Fft(op) => fft::run(self, op, regions),
             Op::Rng(op) => rng::run(self, op, regions),

@@ -10,7 +10,11 @@ use crate::order::Mode::{self, Read, Write};
 /// What kernels do through the pointers at the start of their parameter, by a part of their name. The first match counts.
 const POINTERS: &[(&[&str], &[Mode])] = &[
     (&["copy_", "transpose_", "_skip"], &[Read, Write]),
-    (&["scale_", "symmetrize_"], &[Write]),
+    (&["scale_", "symmetrize_", "pointers"], &[Write]),
+    (&["map_"], &[Write, Read, Read, Read, Read]),
+    (&["cast"], &[Write, Read]),
+    (&["reduce_"], &[Write, Read, Read, Write, Read]),
+    (&["rotation_"], &[Write, Write, Write, Write, Read]),
     (&["philox_", "mrg32k3a_", "mcg31_", "mcg59_"], &[Write, Write]),
 ];
 

@@ -18,6 +18,10 @@ impl Dense {
         Self { rows, cols, values: places.map(|(i, j)| value(i, j)).collect() }
     }
 
+    pub fn scalar(value: C64) -> Self {
+        Self::from_fn(1, 1, |_, _| value)
+    }
+
     pub fn identity(n: usize) -> Self {
         Self::from_fn(n, n, |i, j| f64::from(i == j).into())
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Barrier};
 
 pub use dense::{C64, Dense};
 use libtest_mimic::Trial;
-pub use scene::scenes;
+pub use scene::{Placed, Scene, scenes};
 use syclone::{Backend, Device, ErrorKind, Queue, Result};
 
 /// A case gets a new queue on the device under test.

@@ -95,7 +95,15 @@ impl Scene<'_> {
 
     /// Puts a matrix on the device, in either layout and with any padding.
     pub fn put_matrix<T: Scalar>(&self, values: &Dense) -> Result<Placed<T>> {
-        let (layout, pad) = (self.one_of(&[Layout::ColMajor, Layout::RowMajor]), self.below(4));
+        self.put_matrix_in(values, self.layout())
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.one_of(&[Layout::ColMajor, Layout::RowMajor])
+    }
+
+    pub fn put_matrix_in<T: Scalar>(&self, values: &Dense, layout: Layout) -> Result<Placed<T>> {
+        let pad = self.below(4);
         let strides = match layout {
             Layout::ColMajor => [1, (values.rows + pad) as isize],
             Layout::RowMajor => [(values.cols + pad) as isize, 1],

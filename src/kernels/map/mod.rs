@@ -1,0 +1,217 @@
+//! Element-by-element arithmetic and conversion, over up to three strided dimensions.
+
+mod cast;
+mod function;
+
+pub use cast::{Cast, Format};
+pub use function::Function;
+
+use super::number::Number;
+use super::thread::{Grid, Kernel, Thread};
+
+/// One dimension, with the strides of the output and the two inputs. Each counts its own operand's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Axis {
+    pub len: u64,
+    pub strides: [i64; 3],
+}
+
+/// The place of element `index` on each axis, counting along the first fastest.
+#[inline(always)]
+pub fn coordinates(axes: &[Axis; 3], mut index: u64) -> [u64; 3] {
+    axes.map(
+        #[inline(always)]
+        |axis| {
+            // Division is slow on a GPU, and this skips it for the outermost axis and the unused ones.
+            let outer = if index < axis.len { 0 } else { index / axis.len };
+            core::mem::replace(&mut index, outer) - outer * axis.len
+        },
+    )
+}
+
+/// The offset of one operand's element at `place`.
+#[inline(always)]
+pub fn offset(axes: &[Axis; 3], place: [u64; 3], operand: usize) -> isize {
+    let along = |axis: usize| place[axis] as i64 * axes[axis].strides[operand];
+    (along(0) + along(1) + along(2)) as isize
+}
+
+#[inline(always)]
+pub fn element_count(axes: &[Axis; 3]) -> u64 {
+    axes[0].len * axes[1].len * axes[2].len
+}
+
+/// Which elements are written, by their places `i` and `j` on the first two axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Mask {
+    All,
+    /// `i <= j`
+    Upper,
+    /// `i >= j`
+    Lower,
+}
+
+/// Sixteen bytes that move in one instruction.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Packet<T, const N: usize>([T; N]);
+
+/// `to = function(from[0], from[1])`. `N` elements make 16 bytes, and `LONG` is [`Function::is_long`].
+///
+/// An input may be the output itself, element for element, but may not otherwise overlap it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Map<T, const N: usize, const LONG: bool> {
+    pub to: *mut T,
+    /// Null where the input is one of `values`.
+    pub from: [*const T; 2],
+    /// Null where the factor is one of `factors`.
+    pub factors_at: [*const T; 2],
+    pub axes: [Axis; 3],
+    pub values: [T; 2],
+    pub factors: [T; 2],
+    pub function: Function,
+    pub mask: Mask,
+    /// Which inputs are read conjugated.
+    pub conjugate: [bool; 2],
+    /// Which of the output and the inputs hold only real parts.
+    pub real: [bool; 3],
+}
+
+/// Packets that a thread has in flight at once. One alone leaves the memory idle.
+const PACKETS: u64 = 2;
+
+impl<T: Number, const N: usize, const LONG: bool> Map<T, N, LONG> {
+    /// The same map with its factors and its one-element inputs read.
+    ///
+    /// # Safety
+    ///
+    /// The pointers are valid.
+    #[inline(always)]
+    pub unsafe fn resolved(mut self) -> Self {
+        for input in 0..2 {
+            if !self.factors_at[input].is_null() {
+                // SAFETY: the caller's promise.
+                self.factors[input] = unsafe { *self.factors_at[input] };
+            }
+            if self.function == Function::Linear && self.factors[input] == T::ZERO {
+                (self.from[input], self.values[input]) = (core::ptr::null(), T::ZERO);
+            } else if self.is_uniform(input) && self.from[input] != self.to {
+                // SAFETY: the caller's promise.
+                (self.values[input], self.from[input]) = (unsafe { self.load(input, 0) }, core::ptr::null());
+            }
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn is_uniform(&self, input: usize) -> bool {
+        self.from[input].is_null() || self.axes.iter().all(|axis| axis.strides[input + 1] == 0)
+    }
+
+    /// # Safety
+    ///
+    /// The element exists.
+    #[inline(always)]
+    pub unsafe fn load(&self, input: usize, offset: isize) -> T {
+        let from = self.from[input];
+        // SAFETY: the caller's promise.
+        unsafe {
+            match from.is_null() {
+                true => self.values[input],
+                false if T::IS_COMPLEX && self.real[input + 1] => T::of_real(*from.cast::<T::Part>().offset(offset)),
+                false => (*from.offset(offset)).conjugate_if(self.conjugate[input]),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The element exists, and is this thread's alone.
+    #[inline(always)]
+    pub unsafe fn store(&self, offset: isize, value: T) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match T::IS_COMPLEX && self.real[0] {
+                true => *self.to.cast::<T::Part>().offset(offset) = value.real(),
+                false => *self.to.offset(offset) = value,
+            }
+        }
+    }
+
+    /// Whether every operand is one value, or runs along the first axis without gaps.
+    #[inline(always)]
+    pub fn has_dense_lines(&self) -> bool {
+        let is_dense = |operand: usize| self.axes[0].strides[operand] == 1 && !(T::IS_COMPLEX && self.real[operand]);
+        is_dense(0) && (0..2).all(|input| self.is_uniform(input) || is_dense(input + 1))
+    }
+
+    /// How many whole packets the operands start with. The other elements go one by one.
+    #[inline(always)]
+    fn packets(&self) -> u64 {
+        let start = |input: usize| if self.is_uniform(input) { 0 } else { self.from[input].addr() };
+        let aligned = (self.to.addr() | start(0) | start(1)).is_multiple_of(16);
+        let one_line = self.axes[1].len * self.axes[2].len == 1 && self.mask == Mask::All;
+        if aligned && one_line && self.has_dense_lines() { self.axes[0].len / N as u64 } else { 0 }
+    }
+
+    /// # Safety
+    ///
+    /// The map is resolved, and the packet exists.
+    #[inline(always)]
+    unsafe fn load_packet(&self, input: usize, packet: u64) -> [T; N] {
+        if self.from[input].is_null() {
+            return [self.values[input]; N];
+        }
+        // SAFETY: the caller's promise, and `packets` saw the alignment.
+        let mut lanes = unsafe { *self.from[input].cast::<Packet<T, N>>().add(packet as usize) }.0;
+        for lane in &mut lanes {
+            *lane = lane.conjugate_if(self.conjugate[input]);
+        }
+        lanes
+    }
+}
+
+impl<T: Number, const N: usize, const LONG: bool> Kernel for Map<T, N, LONG> {
+    fn grid(&self) -> Grid {
+        let packets = self.packets();
+        let threads = packets.div_ceil(PACKETS).max(element_count(&self.axes) - packets * N as u64);
+        Grid { blocks: threads.div_ceil(256).clamp(1, 1 << 20) as u32, threads: 256, shared_bytes: 0 }
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, thread: &impl Thread) {
+        // SAFETY: the caller's promise. Each packet and each element falls to one thread.
+        unsafe {
+            let (packets, map) = (self.packets(), self.resolved());
+            let part = packets.div_ceil(PACKETS);
+            for first in thread.share_of(part) {
+                let mut inputs = [[[T::ZERO; N]; 2]; PACKETS as usize];
+                for (turn, inputs) in inputs.iter_mut().enumerate() {
+                    let packet = first + turn as u64 * part;
+                    if packet < packets {
+                        *inputs = [map.load_packet(0, packet), map.load_packet(1, packet)];
+                    }
+                }
+                for (turn, &inputs) in inputs.iter().enumerate() {
+                    let packet = first + turn as u64 * part;
+                    if packet < packets {
+                        let lanes = map.function.apply::<T, N, LONG>(inputs, map.factors);
+                        *map.to.cast::<Packet<T, N>>().add(packet as usize) = Packet(lanes);
+                    }
+                }
+            }
+            let done = packets * N as u64;
+            for index in thread.share_of(element_count(&map.axes) - done) {
+                let place @ [i, j, _] = coordinates(&map.axes, done + index);
+                if map.mask == Mask::All || i == j || (map.mask == Mask::Upper) == (i < j) {
+                    let inputs =
+                        [[map.load(0, offset(&map.axes, place, 1))], [map.load(1, offset(&map.axes, place, 2))]];
+                    map.store(offset(&map.axes, place, 0), map.function.apply::<T, 1, LONG>(inputs, map.factors)[0]);
+                }
+            }
+        }
+    }
+}
