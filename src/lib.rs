@@ -19,7 +19,7 @@ mod scalar;
 mod view;
 
 pub use backend::{Backend, ComputeMode, ContextKind, DeviceInfo, DeviceKind, LaunchLimits};
-pub use backend::{MemoryKind, Precision, Priority, WaitMode};
+pub use backend::{Kernels, MemoryKind, Precision, Priority, WaitMode};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use interop::access;

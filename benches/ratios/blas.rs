@@ -2,9 +2,9 @@
 
 use cudarc::cublas::sys::{self, cublasOperation_t::CUBLAS_OP_N};
 use cudarc::cublas::{Gemm, GemmConfig};
-use syclone::{Layout, blas};
+use syclone::{Layout, Matrix, blas};
 
-use crate::report::Report;
+use crate::report::{Report, burst};
 use crate::vendor::noise;
 use crate::{Gpu, Result};
 
@@ -55,6 +55,25 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
                 ("cuBLAS", target, &mut || gpu.theirs(calls, raw)),
                 ("cudarc", None, &mut || gpu.theirs(calls, &mut wrapped)),
             ],
+        );
+    }
+    Ok(())
+}
+
+pub fn host(report: &mut Report, host: &syclone::Device) -> Result {
+    let queue = syclone::Queue::new(host)?;
+    for (n, calls, threads) in [(70, 100, faer::Par::Seq), (1500, 1, faer::Par::rayon(0))] {
+        let (values, mut theirs) = (noise::<f64>(n * n), vec![0.0; n * n]);
+        let (a, mut c) = (Matrix::from_col_major(&queue, [n, n], &values)?, Matrix::zeros(&queue, [n, n])?);
+        let their_a = faer::MatRef::from_column_major_slice(&values, n, n);
+        let mut direct = || {
+            let c = faer::MatMut::from_column_major_slice_mut(&mut theirs, n, n);
+            faer::linalg::matmul::matmul(c, faer::Accum::Replace, their_a, their_a, 1.0, threads);
+        };
+        report.compare(
+            &format!("host f64 gemm {n}"),
+            &mut || burst(calls, || blas::gemm(&queue, 1.0, &a, &a, 0.0, &mut c).unwrap(), || ()),
+            &mut [("faer", Some(0.9), &mut || burst(calls, &mut direct, || ()))],
         );
     }
     Ok(())

@@ -8,8 +8,11 @@ mod report;
 mod rng;
 mod runtime;
 mod scope;
+mod small;
 mod solver;
+mod sweep;
 mod vendor;
+mod vm;
 
 use report::Report;
 use syclone::Device;
@@ -18,7 +21,8 @@ use vendor::Gpu;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group<On> = (&'static str, fn(&mut Report, &On) -> Result);
 
-const HOST_GROUPS: &[Group<Device>] = &[("host/fft", fft::host), ("host/rng", rng::host)];
+const HOST_GROUPS: &[Group<Device>] =
+    &[("host/gemm", blas::host), ("host/sweep", sweep::host), ("host/fft", fft::host), ("host/rng", rng::host)];
 
 const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/scope", scope::run),
@@ -27,6 +31,9 @@ const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/transfer", runtime::transfer),
     ("gpu/pipeline", runtime::pipeline),
     ("gpu/blas", blas::run),
+    ("gpu/sweep", sweep::gpu),
+    ("gpu/small", small::run),
+    ("gpu/vm", vm::run),
     ("gpu/solver", solver::run),
     ("gpu/fft", fft::gpu),
     ("gpu/strided", fft::staging),

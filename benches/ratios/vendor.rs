@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cudarc::cublas::CudaBlas;
 use cudarc::driver::{CudaContext, CudaStream};
-use syclone::{Buffer, Device, Element, Queue, Scalar, cuda};
+use syclone::{Buffer, Device, Element, Queue, Scalar, cuda, rng};
 
 use crate::Result;
 use crate::report::burst;
@@ -32,6 +32,13 @@ impl Gpu {
 
     pub fn noise<T: Scalar>(&self, len: usize) -> Result<Buffer<T>> {
         Ok(Buffer::from_slice(&self.queue, &noise(len))?)
+    }
+
+    /// Fills a buffer that is too large to bring from the host quickly with numbers in [-1, 1).
+    pub fn randomize<T: syclone::Real>(&self, buffer: &mut Buffer<T>) -> Result {
+        let (queue, mut singles) = (&self.queue, Buffer::<f32>::zeros(&self.queue, buffer.len())?);
+        rng::generate(queue, &mut rng::Philox4x32x10::new(queue, 1)?, rng::Uniform::new(-1.0, 1.0)?, &mut singles)?;
+        Ok(syclone::vm::cast(queue, &singles, buffer)?)
     }
 
     /// A buffer's address, for raw calls on the same data. Each contender waits, so the two never overlap.

@@ -16,7 +16,7 @@ pub use info::{Backend, ComputeMode, ContextKind, DeviceInfo, DeviceKind, Launch
 pub use memory::MemoryKind;
 pub(crate) use memory::{Memory, Owner, Pages, Release};
 pub(crate) use options::QueueOptions;
-pub use options::{Precision, Priority, WaitMode};
+pub use options::{Kernels, Precision, Priority, WaitMode};
 pub(crate) use scratch::{Block, Scratch};
 
 use crate::error::{Result, error};

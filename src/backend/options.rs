@@ -31,9 +31,22 @@ pub enum Precision {
     Tf32,
 }
 
+/// Who does the work where both our kernels and the vendor's library can.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Kernels {
+    /// Ours for small and batched work, where they were measured to be faster, and otherwise the vendor's.
+    #[default]
+    Fastest,
+    /// Ours at every size that they accept.
+    Ours,
+    /// The vendor's.
+    Vendor,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct QueueOptions {
     pub priority: Priority,
     pub wait_mode: WaitMode,
     pub precision: Precision,
+    pub kernels: Kernels,
 }

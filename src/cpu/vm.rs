@@ -81,7 +81,7 @@ unsafe fn map_line<T: Field, const LONG: bool>(
     let at = |i: u64, operand: usize| offset(&map.axes, [i, j, member], operand);
     // SAFETY: the caller's promise.
     unsafe {
-        if !LONG && map.has_dense_lines() {
+        if !(LONG && T::IS_COMPLEX) && map.has_dense_lines() {
             while line.start + LANES as u64 <= line.end {
                 let mut inputs = map.values.map(|value| [value; LANES]);
                 for (input, lanes) in inputs.iter_mut().enumerate().filter(|(input, _)| !map.from[*input].is_null()) {
@@ -90,7 +90,7 @@ unsafe fn map_line<T: Field, const LONG: bool>(
                         lanes.iter_mut().for_each(|lane| *lane = lane.conjugate_if(true));
                     }
                 }
-                *map.to.offset(at(line.start, 0)).cast() = map.function.apply::<T, LANES, false>(inputs, map.factors);
+                *map.to.offset(at(line.start, 0)).cast() = map.function.apply::<T, LANES, LONG>(inputs, map.factors);
                 line.start += LANES as u64;
             }
         }

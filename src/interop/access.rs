@@ -342,7 +342,7 @@ macro_rules! tuples {
 tuples!(A a B b C c D d E e F f G g H h I i J j K k L l);
 
 /// The accesses as the runtime takes them.
-#[inline]
+#[inline(always)]
 pub(crate) fn list(accesses: &impl Accesses) -> runtime::Accesses<'_> {
     let mut list = List(runtime::Accesses::new());
     accesses.collect(&mut list);

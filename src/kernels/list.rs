@@ -61,6 +61,29 @@ macro_rules! with_kernel_list {
             reduce_c64 in reduce, number {
                 reduce_c64: reduce::Reduce<number::C64>,
             }
+            gemm_f32 in gemm, map, number {
+                gemm_upto4_f32: gemm::UpTo4<f32>,
+                gemm_upto8_f32: gemm::UpTo8<f32>,
+                gemm_upto16_f32: gemm::UpTo16<f32>,
+                gemm_tiled_f32: gemm::Tiled<f32>,
+            }
+            gemm_f64 in gemm, map, number {
+                gemm_upto4_f64: gemm::UpTo4<f64>,
+                gemm_upto8_f64: gemm::UpTo8<f64>,
+                gemm_upto16_f64: gemm::UpTo16<f64>,
+                gemm_tiled_f64: gemm::Tiled<f64>,
+            }
+            gemm_c32 in gemm, map, number {
+                gemm_upto4_c32: gemm::UpTo4<number::C32>,
+                gemm_upto8_c32: gemm::UpTo8<number::C32>,
+                gemm_upto16_c32: gemm::UpTo16<number::C32>,
+                gemm_tiled_c32: gemm::Tiled<number::C32>,
+            }
+            gemm_c64 in gemm, map, number {
+                gemm_upto4_c64: gemm::UpTo4<number::C64>,
+                gemm_upto8_c64: gemm::UpTo8<number::C64>,
+                gemm_tiled_c64: gemm::Tiled<number::C64>,
+            }
             cast in map {
                 cast: map::Cast,
             }

@@ -7,6 +7,7 @@
 pub mod copy;
 pub mod fft;
 pub mod float;
+pub mod gemm;
 mod list;
 pub mod map;
 pub mod number;

@@ -121,6 +121,10 @@ fn pointer<T>(at: Ptr, regions: &[Region]) -> *mut T {
     std::ptr::with_exposed_provenance_mut(at.address(regions))
 }
 
+pub(crate) fn mask(triangle: Option<Uplo>) -> Mask {
+    triangle.map_or(Mask::All, |uplo| if uplo == Uplo::Upper { Mask::Upper } else { Mask::Lower })
+}
+
 /// A coefficient as kernels take it: a pointer, or if that is null a value.
 pub(crate) fn split_coef<T: Scalar>(coef: Coef, regions: &[Region]) -> (*const T, T) {
     match coef {
@@ -170,7 +174,7 @@ impl Map {
             values: inputs.map(|input| input.1),
             factors: factors.map(|factor| factor.1),
             function: self.function,
-            mask: triangle.map_or(Mask::All, |uplo| if uplo == Uplo::Upper { Mask::Upper } else { Mask::Lower }),
+            mask: mask(triangle),
             conjugate: [arrays[1], arrays[2]].map(|array| array.is_some_and(|array| array.conj)),
             real: arrays.map(|array| array.is_some_and(|array| array.dtype != self.dtype)),
         }

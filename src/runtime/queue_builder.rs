@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Context, Device, Queue};
-use crate::backend::{Executor, Precision, Priority, QueueOptions, Session, WaitMode};
+use crate::backend::{Executor, Kernels, Precision, Priority, QueueOptions, Session, WaitMode};
 use crate::error::{Result, ensure};
 
 /// Settings for a new [`Queue`]. They cannot change afterwards, so no call depends on the one before.
@@ -58,6 +58,12 @@ impl QueueBuilder {
     /// Sets whether matrix products may trade precision for speed.
     pub fn precision(mut self, precision: Precision) -> Self {
         self.options.precision = precision;
+        self
+    }
+
+    /// Forces our kernels or the vendor's, to compare them or to match another program's rounding.
+    pub fn kernels(mut self, kernels: Kernels) -> Self {
+        self.options.kernels = kernels;
         self
     }
 

@@ -44,10 +44,14 @@ pub(crate) struct Submission<'a> {
 }
 
 impl<'a> Submission<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(part: Part<'a>, executor: &'a mut dyn Executor) -> Self {
-        let regions = part.accesses.iter().map(|access| access.allocation.region).collect();
-        Self { part, executor, regions, temporaries: SmallVec::new(), route: Route::Native }
+        let mut this =
+            Self { part, executor, regions: SmallVec::new(), temporaries: SmallVec::new(), route: Route::Native };
+        for access in part.accesses {
+            this.regions.push(access.allocation.region);
+        }
+        this
     }
 
     /// Offers `op` to the back end.
@@ -123,13 +127,16 @@ pub(crate) fn submit<'a>(
         locked.lock_allocations()?;
         session.within(caller, &mut || {
             locked.order()?;
-            let mut submissions: SmallVec<[Submission<'_>; 1]> = SmallVec::new();
-            for (index, state) in &mut locked.states {
-                submissions.push(Submission::new(parts[*index], state.executor()?));
-            }
-            let ran = body(&mut submissions);
-            let route = submissions[0].route;
-            drop(submissions);
+            let (ran, route) = if let [(_, state)] = &mut locked.states[..] {
+                let only = &mut [Submission::new(*first, state.executor()?)];
+                (body(only), only[0].route)
+            } else {
+                let each = locked
+                    .states
+                    .iter_mut()
+                    .map(|(index, state)| Ok(Submission::new(parts[*index], state.executor()?)));
+                (body(&mut each.collect::<Result<Vec<_>>>()?), Route::Native)
+            };
             trace.took(route);
             locked.states[0].1.last_route = route;
             ran.and(locked.publish())

@@ -57,6 +57,12 @@ pub fn run(options: Options) -> Result<()> {
         cmd!(shell, "strip -o {stripped} {file}").quiet().run()?;
     }
     cmd!(shell, "cp -r xtask/bundle/checks {stage}").quiet().run()?;
+    // Without them the bundle's check says so, and fails.
+    for file in shell.read_dir(crate::netlib::testers()).unwrap_or_default() {
+        if !file.to_string_lossy().contains("libblas") {
+            shell.copy_file(&file, shell.create_dir(stage.join("netlib"))?)?;
+        }
+    }
 
     shell.create_dir(&out)?;
     let archive = out.join("bundle.tar.xz");

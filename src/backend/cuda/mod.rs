@@ -21,6 +21,7 @@ mod status;
 mod stream;
 mod strided;
 mod transfer;
+mod tuning;
 mod vm;
 
 use std::any::Any;

@@ -24,7 +24,9 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
         },
         // SAFETY: the op's operands lie inside live regions.
         Op::Cast(op) => unsafe { launch(executor, op.kernel(regions)) },
-        Op::Reduce(op) if blas::reduce(executor, op, regions)? == Outcome::Done => Ok(()),
+        Op::Reduce(op) if !executor.takes_vector(op.x.len) && blas::reduce(executor, op, regions)? == Outcome::Done => {
+            Ok(())
+        }
         Op::Reduce(op) => {
             with_scalar!(op.dtype, T => reduce::<T>(executor, op, regions), _ => return Ok(Outcome::Declined))
         }

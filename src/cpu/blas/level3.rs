@@ -3,6 +3,7 @@
 use faer::linalg::matmul::matmul_with_conj;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_solve as solve;
+use faer::linalg::zip::Diag::Include;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par, unzip, zip};
 
@@ -20,7 +21,6 @@ pub(super) fn operand<'a, T: Field>(memory: HostMemory<'a>, a: &Matrix) -> Opera
 
 /// `c *= beta` in all of `c` or in one triangle, without reading it if `beta` is zero.
 fn scale<T: Field>(beta: T, c: MatMut<'_, T>, triangle: Option<Uplo>) {
-    use faer::linalg::zip::Diag::Include;
     let times = |c: &mut T| *c = if beta.is_zero() { beta } else { beta * *c };
     match triangle {
         _ if beta.is_one() => {}
@@ -32,23 +32,51 @@ fn scale<T: Field>(beta: T, c: MatMut<'_, T>, triangle: Option<Uplo>) {
     }
 }
 
-/// `c = alpha a b`, or `c += alpha a b`, reading and writing only the parts named by `[a, b, c]`.
+/// `c = alpha a b`, or `c += alpha a b`, reading only `part` of `a`.
 fn multiply<T: Field>(
     alpha: T,
     [(a, conj_a), (b, conj_b)]: [Operand<'_, T>; 2],
     (c, accumulate): (MatMut<'_, T>, Accum),
-    parts: [BlockStructure; 3],
+    part: BlockStructure,
     threads: Par,
 ) {
     let (conj_a, conj_b) = (conjugation(conj_a), conjugation(conj_b));
-    if parts.iter().all(|part| part.is_dense()) {
+    if part.is_dense() {
         matmul_with_conj(c, accumulate, a, conj_a, b, conj_b, alpha, threads);
     } else {
-        triangular::matmul_with_conj(c, parts[2], accumulate, a, parts[0], conj_a, b, parts[1], conj_b, alpha, threads);
+        triangular::matmul_with_conj(c, DENSE, accumulate, a, part, conj_a, b, DENSE, conj_b, alpha, threads);
     }
 }
 
 const DENSE: BlockStructure = BlockStructure::Rectangular;
+
+/// [`multiply`] in the lower triangle of `c`, by halves. faer's own kernel for that can write outside the triangle.
+fn lower_product<T: Field>(
+    alpha: T,
+    [a, b]: [Operand<'_, T>; 2],
+    (c, accumulate): (MatMut<'_, T>, Accum),
+    threads: Par,
+) {
+    const LEAF: usize = 32;
+    let n = c.nrows();
+    if n <= LEAF {
+        let mut cells = [T::zero(); LEAF * LEAF];
+        let mut whole = MatMut::from_column_major_slice_mut(&mut cells[..n * n], n, n);
+        multiply(alpha, [a, b], (whole.rb_mut(), Accum::Replace), DENSE, Par::Seq);
+        return zip!(c, whole).for_each_triangular_lower(Include, |unzip!(c, product)| {
+            *c = if accumulate == Accum::Add { *c + *product } else { *product };
+        });
+    }
+    let half = (n / 2).next_multiple_of(LEAF / 2);
+    let ((top, bottom), (left, right)) = (a.0.split_at_row(half), b.0.split_at_col(half));
+    let (first, _, below, last) = c.split_at_mut(half, half);
+    multiply(alpha, [(bottom, a.1), (left, b.1)], (below, accumulate), DENSE, threads);
+    faer::utils::thread::join_raw(
+        |threads| lower_product(alpha, [(top, a.1), (left, b.1)], (first, accumulate), threads),
+        |threads| lower_product(alpha, [(bottom, a.1), (right, b.1)], (last, accumulate), threads),
+        threads,
+    );
+}
 
 /// The part of a matrix that is `uplo`, given the same part of a lower triangle.
 fn part(uplo: Uplo, lower: BlockStructure) -> BlockStructure {
@@ -56,10 +84,10 @@ fn part(uplo: Uplo, lower: BlockStructure) -> BlockStructure {
 }
 
 /// `c = alpha a b + beta c`, without reading `c` if `beta` is zero, nor `a` and `b` if `alpha` is.
-pub(super) fn gemm<T: Field>(
+pub(super) fn gemm<'a, T: Field>(
     alpha: T,
-    a: Operand<'_, T>,
-    b: Operand<'_, T>,
+    a: Operand<'a, T>,
+    b: Operand<'a, T>,
     beta: T,
     mut c: MatMut<'_, T>,
     triangle: Option<Uplo>,
@@ -70,9 +98,13 @@ pub(super) fn gemm<T: Field>(
         scale(beta, c.rb_mut(), triangle);
     }
     if !skip {
-        let written = triangle.map_or(DENSE, |uplo| part(uplo, BlockStructure::TriangularLower));
         let accumulate = if beta.is_zero() { Accum::Replace } else { Accum::Add };
-        multiply(alpha, [a, b], (c, accumulate), [DENSE, DENSE, written], threads);
+        let t = |(values, conj): Operand<'a, T>| (values.transpose(), conj);
+        match triangle {
+            None => multiply(alpha, [a, b], (c, accumulate), DENSE, threads),
+            Some(Uplo::Lower) => lower_product(alpha, [a, b], (c, accumulate), threads),
+            Some(Uplo::Upper) => lower_product(alpha, [t(b), t(a)], (c.transpose_mut(), accumulate), threads),
+        }
     }
 }
 
@@ -95,7 +127,7 @@ pub(super) fn symm<T: Field>(
     let (Some(uplo), false) = (a.structure.uplo(), alpha.is_zero()) else { return };
     let (hermitian, strict) = (a.structure.is_hermitian(), part(uplo, BlockStructure::StrictTriangularLower));
     for (half, part) in [((values, conj), strict), ((values.transpose(), conj ^ hermitian), strict.transpose())] {
-        multiply(alpha, [half, b], (c.rb_mut(), Accum::Add), [part, DENSE, DENSE], threads);
+        multiply(alpha, [half, b], (c.rb_mut(), Accum::Add), part, threads);
     }
     zip!(c, b.0).for_each_with_index(|i, _, unzip!(c, x)| {
         let diagonal = if hermitian { T::of_real(values[(i, i)].real()) } else { values[(i, i)].conjugate_if(conj) };
@@ -163,12 +195,6 @@ pub(super) fn triangular<T: Field>(
         let width = PANEL.min(b.ncols() - start);
         let (panel, mut copy) = (b.rb_mut().subcols_mut(start, width), copy.subcols_mut(0, width));
         copy.copy_from(panel.rb());
-        multiply(
-            alpha,
-            [(values, conj), (copy.rb(), false)],
-            (panel, Accum::Replace),
-            [part(uplo, lower), DENSE, DENSE],
-            threads,
-        );
+        multiply(alpha, [(values, conj), (copy.rb(), false)], (panel, Accum::Replace), part(uplo, lower), threads);
     }
 }

@@ -1,12 +1,10 @@
 //! Conversion between any two number types.
 
-use core::array::from_fn;
-
 use half::{bf16, f16};
 use num_complex::Complex;
 
 use super::super::thread::{Grid, Kernel, Thread};
-use super::{Axis, coordinates, element_count, offset};
+use super::{Axis, coordinates, each_lane, element_count, offset};
 
 /// Any number, without loss.
 #[derive(Clone, Copy)]
@@ -77,10 +75,11 @@ macro_rules! formats {
                 // SAFETY: the caller's promise.
                 unsafe {
                     let values: [Wide; N] = match self.formats[1] {
-                        $(Format::$variant => from_fn(|lane| (*self.from.cast::<$ty>().offset(offsets[lane][1])).widen()),)+
+                        $(Format::$variant => each_lane(#[inline(always)] |lane| (*self.from.cast::<$ty>().offset(offsets[lane][1])).widen()),)+
                     };
                     match self.formats[0] {
-                        $(Format::$variant => for (mut value, [to, _]) in values.into_iter().zip(offsets) {
+                        $(Format::$variant => for lane in 0..N {
+                            let (mut value, to) = (values[lane], offsets[lane][0]);
                             value.im = if self.conjugate { -value.im } else { value.im };
                             *self.to.cast::<$ty>().offset(to) = <$ty>::narrow(value, from_integer);
                         },)+
@@ -110,7 +109,7 @@ pub struct Cast {
 }
 
 /// Reads that a thread has in flight at once.
-const READS: usize = 8;
+const READS: usize = 4;
 
 impl Kernel for Cast {
     fn grid(&self) -> Grid {
@@ -123,13 +122,14 @@ impl Kernel for Cast {
         let part = count.div_ceil(READS as u64);
         for first in thread.share_of(part) {
             // Past the end, a thread converts its first element again.
-            let indices: [u64; READS] =
-                from_fn(|turn| Some(first + turn as u64 * part).filter(|&i| i < count).unwrap_or(first));
-            let offsets = if count == self.axes[0].len {
-                indices.map(|index| [0, 1].map(|operand| (index as i64 * self.axes[0].strides[operand]) as isize))
-            } else {
-                indices.map(|index| [0, 1].map(|operand| offset(&self.axes, coordinates(&self.axes, index), operand)))
-            };
+            let offsets = each_lane::<_, READS>(
+                #[inline(always)]
+                |turn| {
+                    let index = if first + turn as u64 * part < count { first + turn as u64 * part } else { first };
+                    let place = if count == self.axes[0].len { [index, 0, 0] } else { coordinates(&self.axes, index) };
+                    [offset(&self.axes, place, 0), offset(&self.axes, place, 1)]
+                },
+            );
             // SAFETY: the axes describe the offsets, and no other thread has these indices.
             unsafe { self.convert(offsets) };
         }

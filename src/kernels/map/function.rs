@@ -1,9 +1,8 @@
 //! The functions that are applied element by element.
 
-use core::array::from_fn;
-
 use super::super::float::Float;
-use super::super::number::Number;
+use super::super::number::{Number, elementary};
+use super::each_lane;
 
 /// A function of `a`, or of `a` and `b`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +42,7 @@ impl Function {
     pub fn apply<T: Number, const N: usize, const LONG: bool>(self, [a, b]: [[T; N]; 2], factors: [T; 2]) -> [T; N] {
         macro_rules! lanes {
             (|$x:ident, $y:pat_param| $value:expr) => {
-                from_fn(
+                each_lane(
                     #[inline(always)]
                     |lane| {
                         let ($x, $y) = (a[lane], b[lane]);
@@ -53,7 +52,26 @@ impl Function {
             };
         }
         if LONG {
-            return lanes!(|a, b| self.apply_long(a, b));
+            let quick: [(T::Part, bool); N] = match self {
+                _ if T::IS_COMPLEX => [(T::Part::ZERO, false); N],
+                Self::Exp => lanes!(|a, _| elementary::exp(a.real())),
+                Self::Ln => lanes!(|a, _| elementary::ln(a.real())),
+                Self::Sin | Self::Cos => lanes!(|a, _| elementary::sin(a.real(), (self == Self::Cos).into())),
+                Self::Tanh => lanes!(|a, _| elementary::tanh(a.real())),
+                _ => lanes!(|a, b| elementary::pow(a.real(), b.real())),
+            };
+            let mut values = [T::ZERO; N];
+            let mut all_valid = true;
+            for (value, (quick, is_valid)) in values.iter_mut().zip(quick) {
+                (*value, all_valid) = (T::of_real(quick), all_valid & is_valid);
+            }
+            if !all_valid {
+                values = each_lane(
+                    #[inline(always)]
+                    |lane| if quick[lane].1 { values[lane] } else { self.apply_long(a[lane], b[lane]) },
+                );
+            }
+            return values;
         }
         match self {
             // Multiplying a complex infinity by one would make a NaN.

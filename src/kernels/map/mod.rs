@@ -17,6 +17,16 @@ pub struct Axis {
     pub strides: [i64; 3],
 }
 
+/// As `array::from_fn`, which is not always inlined and then leaves its array in slow local memory.
+#[inline(always)]
+fn each_lane<V: Copy, const N: usize>(value: impl Fn(usize) -> V) -> [V; N] {
+    let mut values = [value(0); N];
+    for (lane, place) in values.iter_mut().enumerate().skip(1) {
+        *place = value(lane);
+    }
+    values
+}
+
 /// The place of element `index` on each axis, counting along the first fastest.
 #[inline(always)]
 pub fn coordinates(axes: &[Axis; 3], mut index: u64) -> [u64; 3] {
@@ -51,6 +61,13 @@ pub enum Mask {
     Upper,
     /// `i >= j`
     Lower,
+}
+
+impl Mask {
+    #[inline(always)]
+    pub fn keeps(self, i: u64, j: u64) -> bool {
+        self == Self::All || i == j || (self == Self::Upper) == (i < j)
+    }
 }
 
 /// Sixteen bytes that move in one instruction.
@@ -206,7 +223,7 @@ impl<T: Number, const N: usize, const LONG: bool> Kernel for Map<T, N, LONG> {
             let done = packets * N as u64;
             for index in thread.share_of(element_count(&map.axes) - done) {
                 let place @ [i, j, _] = coordinates(&map.axes, done + index);
-                if map.mask == Mask::All || i == j || (map.mask == Mask::Upper) == (i < j) {
+                if map.mask.keeps(i, j) {
                     let inputs =
                         [[map.load(0, offset(&map.axes, place, 1))], [map.load(1, offset(&map.axes, place, 2))]];
                     map.store(offset(&map.axes, place, 0), map.function.apply::<T, 1, LONG>(inputs, map.factors)[0]);

@@ -1,5 +1,7 @@
 //! The four types of BLAS behind one trait.
 
+pub mod elementary;
+
 use core::ops::{Add, Mul, Neg, Sub};
 
 use num_complex::{Complex, ComplexFloat};
@@ -12,7 +14,7 @@ pub type C64 = Complex<f64>;
 pub trait Number:
     Copy + PartialEq + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
 {
-    type Part: Float + Number<Part = Self::Part>;
+    type Part: elementary::Exponent + Number<Part = Self::Part>;
     const IS_COMPLEX: bool;
     const ZERO: Self;
     const ONE: Self;

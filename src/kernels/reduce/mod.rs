@@ -56,7 +56,9 @@ impl Reduction {
         let (re, im) = (x.real().wide(), x.imaginary().wide());
         let pick = |key: f64| {
             let (key, is_nan) = if key.has_nan() { (0.0, 1.0) } else { (key, 0.0) };
-            self.merge(so_far, Partial([key, index as f64, is_nan]))
+            // Indices only rise within one scan, so a tie never wins.
+            let wins = r == 0.0 && (is_nan > 0.0 || key > p || q == f64::INFINITY);
+            if wins { Partial([key, index as f64, is_nan]) } else { so_far }
         };
         match self {
             Self::Dot | Self::DotConj if !T::IS_COMPLEX => p = re.fma(y.real().wide(), p),
@@ -181,13 +183,20 @@ impl<T: Number> Reduce<T> {
     /// The vectors are valid.
     #[inline(always)]
     unsafe fn scan(&self, thread: &impl Thread) -> Partial {
-        let (mut total, step, mut first) = (self.reduction.nothing(), thread.grid_size(), thread.global_index());
+        const TILE: u64 = THREADS as u64 * READS as u64;
+        let (mut total, mut first) =
+            (self.reduction.nothing(), u64::from(thread.block()) * TILE + u64::from(thread.index()));
         while first < self.len {
+            let turns = ((self.len - first).min(TILE) as u32).div_ceil(THREADS) as usize;
             let mut elements = [[T::ZERO; 2]; READS];
-            for (turn, element) in elements.iter_mut().enumerate() {
-                if first + turn as u64 * step < self.len {
-                    // SAFETY: the caller's promise, and the index is in bounds.
-                    *element = unsafe { self.load(first + turn as u64 * step) };
+            for (operand, start) in [self.x, self.y].into_iter().enumerate() {
+                let mut at = start.wrapping_offset((first as i64 * self.strides[operand]) as isize);
+                for (turn, element) in elements.iter_mut().enumerate() {
+                    if turn < turns && !start.is_null() {
+                        // SAFETY: the caller's promise, and the index is in bounds.
+                        element[operand] = unsafe { *at };
+                    }
+                    at = at.wrapping_offset((i64::from(THREADS) * self.strides[operand]) as isize);
                 }
             }
             macro_rules! take_in {
@@ -195,15 +204,15 @@ impl<T: Number> Reduce<T> {
                     match self.reduction {$(
                         Reduction::$reduction => for (turn, &element) in elements.iter().enumerate() {
                             // Zeros past the end add nothing, but could be picked.
-                            if !Reduction::$reduction.picks() || first + turn as u64 * step < self.len {
-                                total = Reduction::$reduction.step(total, element, first + turn as u64 * step);
+                            if !Reduction::$reduction.picks() || turn < turns {
+                                total = Reduction::$reduction.step(total, element, first + turn as u64 * u64::from(THREADS));
                             }
                         },
                     )+}
                 };
             }
             take_in!(Dot DotConj Sum Asum Nrm2 Iamax Iamin Max Min);
-            first += READS as u64 * step;
+            first += TILE * u64::from(thread.blocks());
         }
         total
     }

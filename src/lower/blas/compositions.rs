@@ -13,6 +13,10 @@ pub(super) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<Outcome> {
     let (dtype, batch) = (op.dtype, op.batch);
     let all = |a: &Matrix| Array::of_matrix(dtype, a);
     match op.routine {
+        Routine::Axpy { alpha, x, y } => {
+            let (extents, [x, y]) = ([y.len, 1, 1], [x, y].map(|x| Array::of_vector(dtype, &x)));
+            lower(submission, &Map::linear(extents, (alpha, x.into()), (Coef::ONE, y.into()), y).into())
+        }
         Routine::Scal { alpha, real, x } => {
             let (function, factor) = if real { (Function::Scale, dtype.real()) } else { (Function::Mul, dtype) };
             let all = Array::of_vector(dtype, &x);

@@ -11,7 +11,7 @@ use crate::order::Mode::{self, Read, Write};
 const POINTERS: &[(&[&str], &[Mode])] = &[
     (&["copy_", "transpose_", "_skip"], &[Read, Write]),
     (&["scale_", "symmetrize_", "pointers"], &[Write]),
-    (&["map_"], &[Write, Read, Read, Read, Read]),
+    (&["map_", "gemm_"], &[Write, Read, Read, Read, Read]),
     (&["cast"], &[Write, Read]),
     (&["reduce_"], &[Write, Read, Read, Write, Read]),
     (&["rotation_"], &[Write, Write, Write, Write, Read]),

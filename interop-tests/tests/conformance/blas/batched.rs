@@ -6,7 +6,7 @@ use super::{dominant, from_side, splice, triangle};
 use crate::support::{Dense, Placed, Scene, Suite, assert_fails, cases, scenes};
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite for scalars: vectors, matrices);
+    cases!(suite for scalars: vectors, matrices, many_tiny_products);
     cases!(suite: groups_differ_in_size_and_are_checked_first);
 }
 
@@ -148,6 +148,21 @@ fn matrices<T: Scalar>(queue: &Queue) -> Result<()> {
                 c.expect(queue, |index, _| a.member(index) * alpha + &b.member(index).conj() * beta)
             }
         }
+    })
+}
+
+fn many_tiny_products<T: Scalar>(queue: &Queue) -> Result<()> {
+    scenes(queue, 8, |scene| {
+        let most = scene.one_of(&[4, 8, 16]);
+        let ([m, n, k], count) = ([most; 3].map(|most| most - scene.below(most / 2)), 256 + scene.below(40));
+        let (alpha, beta) = (scene.value::<T>(), scene.coefficient::<T>());
+        let (a, b) = (
+            Stack::<T>::input(scene, count, [m, k], Dense::clone)?,
+            Stack::<T>::input(scene, count, [k, n], Dense::clone)?,
+        );
+        let mut c = Stack::<T>::new(scene, count, [m, n], Dense::clone)?;
+        blas::gemm_batch(queue, T::from_c64(alpha), a.view(), b.view().conj(), T::from_c64(beta), &mut c.view_mut())?;
+        c.expect(queue, |index, old| &(a.member(index) * &b.member(index).conj()) * alpha + old * beta)
     })
 }
 

@@ -135,6 +135,8 @@ fn wild_batches_stay_inside(queue: &Queue) -> Result<()> {
 /// This takes 17 GiB of device memory.
 fn sizes_past_32_bits(queue: &Queue) -> Result<()> {
     const LONG: usize = (1 << 32) + 5;
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _alone = ONE_AT_A_TIME.lock();
     let mut x = Buffer::<f32>::zeros(queue, LONG + 8)?;
     vm::add(queue, 1.0, vm::InPlace, &mut x.slice_mut(..LONG)?)?;
     x.slice_mut(LONG - 2..LONG)?.copy_from_slice(queue, &[-3.0, 0.5])?;

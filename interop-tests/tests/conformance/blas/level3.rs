@@ -4,11 +4,12 @@ use syclone::blas::{self, HalfInto, Rearrangement};
 use syclone::{Buffer, Diag, Layout, Matrix, Numeric, Queue, Result, Scalar, Side, bf16, f16, vm};
 
 use super::{completed, dominant, from_side, mirror, poisoned, splice, triangle, with_real_diagonal};
-use crate::support::{C64, Dense, Suite, cases, scenes};
+use crate::support::{C64, Dense, Suite, cases, is_real, scenes};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite for scalars: gemm, gemmt, symm_hemm, rank_k_updates, trmm_trsm, scaled_copies, imatcopy);
-    cases!(suite: gemmt_in_several_blocks, gemm_half, gemm_bias);
+    cases!(suite: gemmt_in_several_blocks, gemm_bias);
+    cases!(suite if is_real: gemm_half);
 }
 
 fn gemm<T: Scalar>(queue: &Queue) -> Result<()> {
@@ -36,7 +37,7 @@ fn check_gemmt<T: Scalar>(scene: &crate::support::Scene<'_>, n: usize, k: usize)
 }
 
 fn gemmt<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 32, |scene| check_gemmt::<T>(scene, scene.size(24), scene.size(24)))
+    scenes(queue, 32, |scene| check_gemmt::<T>(scene, scene.size(70), scene.size(24)))
 }
 
 fn gemmt_in_several_blocks(queue: &Queue) -> Result<()> {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Barrier};
 pub use dense::{C64, Dense};
 use libtest_mimic::Trial;
 pub use scene::{Placed, Scene, scenes};
-use syclone::{Backend, Device, ErrorKind, Queue, Result};
+use syclone::{Backend, Device, ErrorKind, Kernels, Queue, Result};
 
 /// A case gets a new queue on the device under test.
 pub type Case = fn(&Queue) -> Result<()>;
@@ -28,11 +28,16 @@ impl Suite {
         let name = name.strip_prefix("conformance::").unwrap_or(name).replace(' ', "");
         let before = self.trials.len();
         for device in self.devices.iter().filter(|device| applies(device)) {
-            let (name, device) = (format!("{}::{name}", device.info().selector()), device.clone());
-            self.trials.push(Trial::test(name, move || {
-                let queue = Queue::new(&device)?;
-                Ok(case(&queue).and_then(|()| queue.wait())?)
-            }));
+            // Where our kernels and the vendor's can both do the work, each is also forced to.
+            let has_choice = is_cuda(device) && name.starts_with("blas");
+            let routes = [(Kernels::Fastest, ""), (Kernels::Ours, "::ours"), (Kernels::Vendor, "::vendor")];
+            for (kernels, route) in routes.into_iter().take(if has_choice { 3 } else { 1 }) {
+                let (name, device) = (format!("{}::{name}{route}", device.info().selector()), device.clone());
+                self.trials.push(Trial::test(name, move || {
+                    let queue = Queue::builder(&device).kernels(kernels).build()?;
+                    Ok(case(&queue).and_then(|()| queue.wait())?)
+                }));
+            }
         }
         if self.trials.len() == before {
             let fail = || Err("no device that this case needs is present".into());
@@ -54,8 +59,12 @@ pub fn is_cuda(device: &Device) -> bool {
 }
 
 /// For cases that need what the simulator lacks.
+pub fn is_real(device: &Device) -> bool {
+    !(is_cuda(device) && interop_tests::rig::simulator::is_installed())
+}
+
 pub fn is_real_cuda(device: &Device) -> bool {
-    is_cuda(device) && !interop_tests::rig::simulator::is_installed()
+    is_cuda(device) && is_real(device)
 }
 
 /// Registers functions as cases.
@@ -75,7 +84,7 @@ macro_rules! cases {
         $(cases!(@typed $suite $applies $case $types);)+
     }};
     (@typed $suite:ident $applies:ident $case:ident [$($ty:ty),+]) => {$(
-        let ty = stringify!($ty).replace("syclone::", "");
+        let ty = stringify!($ty).replace(' ', "").replace("syclone::", "");
         $suite.add_where(&format!("{}::{}::{ty}", module_path!(), stringify!($case)), $applies, $case::<$ty>);
     )+};
     ($suite:ident if $applies:ident: $($case:ident),+ $(,)?) => {{

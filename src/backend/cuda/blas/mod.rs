@@ -5,6 +5,7 @@
 mod level1;
 mod level2;
 mod level3;
+mod small_gemm;
 
 use cudarc::cublas::sys::cublasOperation_t::{self, CUBLAS_OP_C, CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cublas::sys::cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST};
@@ -133,6 +134,10 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
     // SAFETY: an op's sizes agree, and its operands lie inside live regions.
     unsafe {
         match op.routine {
+            // These become maps.
+            Routine::Axpy { x, .. } | Routine::Scal { x, .. } if caller.executor.takes_vector(x.len) => {
+                Ok(Outcome::Declined)
+            }
             Routine::Axpy { alpha, x, y } => caller.axpy(alpha, x, y),
             Routine::Scal { alpha, real, x } => caller.scal(alpha, real, x),
             Routine::Swap { x, y } => caller.swap(x, y),
@@ -143,13 +148,18 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
             Routine::TriangularMv { solve, a, x } => caller.triangular_mv(solve, a, x),
             Routine::Rank1 { alpha, x, y, conj, a } => caller.rank1(alpha, [x, y], conj, a),
             Routine::SymmetricRank { alpha, x, y, a } => caller.symmetric_rank(alpha, x, y, a),
-            Routine::Gemm { alpha, a, b, beta, c, triangle: None } => caller.gemm([alpha, beta], [a, b, c]),
+            Routine::Gemm { alpha, a, b, beta, c, triangle } => {
+                match caller.small_gemm([alpha, beta], [a, b, c], triangle)? {
+                    Outcome::Declined if triangle.is_none() => caller.gemm([alpha, beta], [a, b, c]),
+                    outcome => Ok(outcome),
+                }
+            }
             Routine::HalfGemm { input, alpha, a, b, beta, c } => caller.half_gemm(input, [alpha, beta], [a, b, c]),
             Routine::Symm { side, alpha, a, b, beta, c } => caller.symm(side, [alpha, beta], a, b, c),
             Routine::RankK { alpha, a, b, beta, c } => caller.rank_k([alpha, beta], a, b, c),
             Routine::TriangularMm { solve, side, alpha, a, b } => caller.triangular_mm(solve, side, alpha, a, b),
             Routine::Geam { alpha, a, beta, b, c } => caller.geam([alpha, beta], [a, b, c]),
-            Routine::Gemm { .. } | Routine::MoveInPlace { .. } | Routine::GemmBias { .. } => Ok(Outcome::Declined),
+            Routine::MoveInPlace { .. } | Routine::GemmBias { .. } => Ok(Outcome::Declined),
         }
     }
 }

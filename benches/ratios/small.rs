@@ -1,0 +1,94 @@
+//! Small and batched work, which goes to our own kernels.
+
+use cudarc::cublas::sys::{self, cublasOperation_t::CUBLAS_OP_N, cublasPointerMode_t as Mode};
+use syclone::{Buffer, Layout, blas};
+
+use crate::report::Report;
+use crate::{Gpu, Result};
+
+macro_rules! in_type {
+    ($function:ident: $T:ident, $gemm:ident, $batched:ident, $dot:ident, $nrm2:ident, $asum:ident, $iamax:ident) => {
+        fn $function(report: &mut Report, gpu: &Gpu) -> Result {
+            const ELEMENTS: usize = (256 << 20) / size_of::<$T>();
+            let (handle, ty, plain) = (*gpu.blas.handle(), stringify!($T), CUBLAS_OP_N);
+            let [a, b, mut c] = [(); 3].map(|()| Buffer::<$T>::zeros(&gpu.queue, ELEMENTS).unwrap());
+            let [a, b] = [a, b].map(|mut all| gpu.randomize(&mut all).map(|()| all).unwrap());
+            let (pa, pb, pc) = (gpu.address(&a)?, gpu.address(&b)?, gpu.address(&c)?);
+
+            let singles =
+                [[7, 5, 9], [32; 3], [61, 47, 64], [90, 77, 101], [160, 201, 130], [256; 3]].map(|sizes| (sizes, 1));
+            let batches = [3, 4, 7, 8, 11, 16].map(|n| ([n; 3], ELEMENTS / (n * n)));
+            for ([m, n, k], count) in singles.into_iter().chain(batches) {
+                let a = a.slice(..count * m * k)?.as_batch(count, [m, k], Layout::ColMajor)?;
+                let b = b.slice(..count * k * n)?.as_batch(count, [k, n], Layout::ColMajor)?;
+                let mut c = c.slice_mut(..count * m * n)?.as_batch_mut(count, [m, n], Layout::ColMajor)?;
+                let (calls, target) = match (count, m.max(n).max(k)) {
+                    (1, largest) => (200, if largest <= 64 { 2.0 } else { 1.2 }),
+                    (_, largest) => (2, if largest <= 8 { 5.0 } else { 2.0 }),
+                };
+                let ([m, n, k], step) = ([m, n, k].map(|size| size as i32), (m * n) as i64);
+                // SAFETY: the buffers are live and hold these matrices.
+                let raw = || unsafe {
+                    match count as i32 {
+                        1 => sys::$gemm(handle, plain, plain, m, n, k, &1.0, pa, m, pb, k, &0.0, pc, m),
+                        count => sys::$batched(
+                            handle, plain, plain, m, n, k, &1.0, pa, m, step, pb, k, step, &0.0, pc, m, step, count,
+                        ),
+                    }
+                };
+                report.compare(
+                    &format!("{ty} gemm {m}x{n}x{k}, {count} at once"),
+                    &mut || gpu.ours(calls, |queue| blas::gemm_batch(queue, 1.0, a, b, 0.0, &mut c)),
+                    &mut [("cuBLAS", Some(target), &mut || gpu.theirs(calls, || raw().result()))],
+                );
+            }
+
+            let mut index = Buffer::zeros(&gpu.queue, 1)?;
+            for n in [300, 4096] {
+                let (x, y, len) = (a.slice(..n)?, b.slice(..n)?, n as i32);
+                for (name, on_device) in
+                    ["dot", "nrm2", "asum", "iamax"].into_iter().flat_map(|name| [(name, false), (name, true)])
+                {
+                    let mut ours = |queue: &syclone::Queue| match (name, on_device) {
+                        ("dot", false) => blas::dot(queue, x, y).map(drop),
+                        ("dot", true) => blas::dot_into(queue, x, y, &mut c.at_mut(0)?),
+                        ("nrm2", false) => blas::nrm2(queue, x).map(drop),
+                        ("nrm2", true) => blas::nrm2_into(queue, x, &mut c.at_mut(0)?),
+                        ("asum", false) => blas::asum(queue, x).map(drop),
+                        ("asum", true) => blas::asum_into(queue, x, &mut c.at_mut(0)?),
+                        (_, false) => blas::iamax(queue, x).map(drop),
+                        (_, true) => blas::iamax_into(queue, x, &mut index),
+                    };
+                    let mut on_host: $T = 0.0;
+                    let (out, mode) = match on_device {
+                        true => (pc, Mode::CUBLAS_POINTER_MODE_DEVICE),
+                        false => (&raw mut on_host, Mode::CUBLAS_POINTER_MODE_HOST),
+                    };
+                    // SAFETY: the vectors are live, and the result is where the pointer mode says.
+                    let raw = || unsafe {
+                        match name {
+                            "dot" => sys::$dot(handle, len, pa, 1, pb, 1, out),
+                            "nrm2" => sys::$nrm2(handle, len, pa, 1, out),
+                            "asum" => sys::$asum(handle, len, pa, 1, out),
+                            _ => sys::$iamax(handle, len, pa, 1, out.cast()),
+                        }
+                    };
+                    gpu.blas.set_pointer_mode(mode)?;
+                    report.compare(
+                        &format!("{ty} {name} {n}, to the {}", if on_device { "device" } else { "host" }),
+                        &mut || gpu.ours(100, &mut ours),
+                        &mut [("cuBLAS", Some(2.0), &mut || gpu.theirs(100, || raw().result()))],
+                    );
+                }
+            }
+            Ok(gpu.blas.set_pointer_mode(Mode::CUBLAS_POINTER_MODE_HOST)?)
+        }
+    };
+}
+
+in_type!(single: f32, cublasSgemm_v2, cublasSgemmStridedBatched, cublasSdot_v2, cublasSnrm2_v2, cublasSasum_v2, cublasIsamax_v2);
+in_type!(double: f64, cublasDgemm_v2, cublasDgemmStridedBatched, cublasDdot_v2, cublasDnrm2_v2, cublasDasum_v2, cublasIdamax_v2);
+
+pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
+    single(report, gpu).and_then(|()| double(report, gpu))
+}

@@ -1,0 +1,38 @@
+//! The one table that chooses between our kernels and the vendor's. `cargo bench -- gpu/small` measures both sides.
+
+use super::Executor;
+use crate::backend::Kernels;
+
+/// The longest vector that our kernel updates or reduces sooner than cuBLAS.
+const SHORT_VECTOR: usize = 8192;
+/// The most multiply-adds in one product for which that holds, and the longest sum in it.
+const SMALL_PRODUCT: usize = 256 * 256 * 256;
+const SHORT_SUM: usize = 256;
+/// In a graph cuBLAS's cost on the host is paid only once, which is most of what we gain on the larger of those.
+const SMALL_RECORDED_PRODUCT: usize = 64 * 64 * 64;
+/// The largest extent of a batch's members.
+pub(super) const TINY_MEMBER: usize = 16;
+
+impl Executor {
+    fn prefers_ours(&self, measured_faster: bool) -> bool {
+        match self.options.kernels {
+            Kernels::Fastest => measured_faster,
+            Kernels::Ours => true,
+            Kernels::Vendor => false,
+        }
+    }
+
+    pub(super) fn takes_vector(&self, len: usize) -> bool {
+        self.prefers_ours(len <= SHORT_VECTOR)
+    }
+
+    /// For `batch` products of `[m, n, k]`, whose elements have `size` bytes.
+    pub(super) fn takes_product(&self, [m, n, k]: [usize; 3], batch: usize, size: usize) -> bool {
+        let most = if self.is_recording() { SMALL_RECORDED_PRODUCT } else { SMALL_PRODUCT };
+        // Thin extents are padded to a whole tile, and wider elements take longer.
+        let work =
+            [m.next_multiple_of(16), n.next_multiple_of(16), k.next_multiple_of(64), batch, size.div_ceil(8).pow(3)];
+        let is_small = work.into_iter().fold(1, usize::saturating_mul) <= most && k <= SHORT_SUM;
+        self.prefers_ours(is_small || m.max(n).max(k) <= if size <= 8 { TINY_MEMBER } else { TINY_MEMBER / 2 })
+    }
+}
