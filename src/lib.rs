@@ -19,6 +19,7 @@ mod scalar;
 mod view;
 
 pub use backend::{Backend, ComputeMode, ContextKind, DeviceInfo, DeviceKind, LaunchLimits};
+pub use backend::{FoundLibrary, LibraryReport, libraries};
 pub use backend::{Kernels, MemoryKind, Precision, Priority, WaitMode};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
@@ -27,9 +28,12 @@ pub use interop::access;
 pub use interop::cuda;
 #[cfg(feature = "dlpack")]
 pub use interop::dlpack;
+#[cfg(feature = "mpi")]
+pub use interop::mpi;
 pub use num_complex::Complex;
 pub use op::{Diag, Layout, Side, Uplo};
 pub use runtime::{Buffer, Context, Device, Event, Graph, Mapped, MappedMut, MemoryUsage};
+pub use runtime::{LocalRank, Placement, assign_ranks};
 pub use runtime::{Queue, QueueBuilder, Requirements, Route};
 pub use scalar::{DType, Element, Numeric, Real, Scalar};
 pub use view::*;

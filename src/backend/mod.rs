@@ -4,6 +4,9 @@
 pub(crate) mod cuda;
 pub(crate) mod host;
 mod info;
+mod libraries;
+#[cfg(feature = "cuda")]
+mod loader;
 mod memory;
 mod options;
 mod scratch;
@@ -13,6 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use info::{Backend, ComputeMode, ContextKind, DeviceInfo, DeviceKind, LaunchLimits};
+pub use libraries::{FoundLibrary, LibraryReport, libraries};
 pub use memory::MemoryKind;
 pub(crate) use memory::{Memory, Owner, Pages, Release};
 pub(crate) use options::QueueOptions;

@@ -8,3 +8,5 @@ pub mod cuda;
 #[cfg(feature = "dlpack")]
 pub mod dlpack;
 mod host_task;
+#[cfg(feature = "mpi")]
+pub mod mpi;

@@ -23,7 +23,7 @@ pub(super) fn run(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> R
     // Scaling runs over an output's whole span, and a real transform may use its padding. In place, that is its own.
     let spoils_gaps = || {
         let touches_all = if transform.is_real() { !coincide } else { op.scale != 1.0 };
-        touches_all && transform.span(to, op.output.strides) != transform.lens(to).iter().product()
+        touches_all && transform.span(to, op.output.strides) != transform.lens(to).iter().product::<usize>()
     };
     let spoils_input = transform.is_real() && from == Domain::Spectrum && needs.consumes_spectrum;
 

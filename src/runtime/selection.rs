@@ -82,14 +82,18 @@ fn list(backends: &[Backend], notes: &mut Vec<String>) -> Result<Vec<Device>> {
     Ok(devices)
 }
 
-/// Orders devices from the best down: GPUs first, then by back end, size and index.
+/// Puts GPUs first, and then orders by back end.
+fn standing(info: &DeviceInfo) -> impl Ord + use<> {
+    let (is_gpu, backend) = (info.kind == DeviceKind::Gpu, Backend::ALL.iter().position(|&each| each == info.backend));
+    // For arithmetic on a CPU, the host back end beats every other.
+    (!is_gpu, !is_gpu && info.backend != Backend::Host, backend)
+}
+
+/// Orders devices from the best down: by standing, size and index.
 fn best_first(mut devices: Vec<Device>) -> Vec<Device> {
     devices.sort_by_key(|device| {
         let info = device.info();
-        let backend = Backend::ALL.iter().position(|&backend| backend == info.backend);
-        // For arithmetic on a CPU, the host back end beats every other.
-        let class = (info.kind != DeviceKind::Gpu, info.kind != DeviceKind::Gpu && info.backend != Backend::Host);
-        (class, backend, Reverse((info.compute_units, info.compute_capability)))
+        (standing(info), Reverse((info.compute_units, info.compute_capability)))
     });
     devices
 }
@@ -215,7 +219,7 @@ impl Device {
         let (mut notes, mut all) = (Vec::new(), Vec::new());
         resolve(selector, &mut notes, |mut devices, _| {
             devices.retain(|device| !all.contains(device));
-            devices.sort_by_key(|device| (device.backend().name(), device.info().index));
+            devices.sort_by_key(|device| (standing(device.info()), device.info().index));
             all.extend(devices);
             false
         })?;

@@ -31,7 +31,8 @@ shopt -s nullglob
 case $command in
   test)
     for program in "$BUNDLE"/tests/*; do
-      [[ $program == *.so ]] || attempt "$program" --quiet "$@"
+      # checks/mpi.sh starts the message tests.
+      [[ $program == *.so || $program == */messages ]] || attempt "$program" --quiet "$@"
     done
     for check in "$BUNDLE"/checks/*.sh; do
       if [ $# -eq 0 ] || [[ $(basename "$check") == *"$1"* ]]; then attempt "$check"; fi

@@ -16,6 +16,12 @@ pub struct Options {
     /// Build only these tests, examples and benchmarks, as `test=conformance` or `bench=ratios`
     #[arg(long)]
     only: Vec<String>,
+    /// Any of cli, mpi and opencl. The last two need the packages in .ci/install.sh
+    #[arg(long, value_delimiter = ',')]
+    features: Vec<String>,
+    /// Cargo's profile. `dev` builds sooner, and is enough for tests
+    #[arg(long, default_value = "release")]
+    profile: String,
 }
 
 /// The bundle's folder for an artifact in cargo's JSON output, and its file.
@@ -43,7 +49,9 @@ pub fn run(options: Options) -> Result<()> {
         true => ["--test=*", "--bench=*", "--examples", "--bins"].map(String::from).into(),
         false => options.only.iter().map(|target| format!("--{target}")).collect(),
     };
-    let build = cmd!(shell, "cargo build --release --workspace --exclude xtask {targets...}");
+    let (profile, features) =
+        (&options.profile, options.features.iter().map(|name| format!("--features=interop-tests/{name}")));
+    let build = cmd!(shell, "cargo build --profile {profile} --workspace --exclude xtask {features...} {targets...}");
     let messages = build.arg("--message-format=json-render-diagnostics").read()?;
 
     let stage = shell.create_temp_dir()?;

@@ -48,7 +48,7 @@ fn list() -> Result<Vec<Arc<DeviceInfo>>> {
         call!(driver::cuDeviceGetCount(&mut count))?;
     }
     let version = driver_version()?;
-    let name = format!("{}.{}", version / 1000, version % 1000 / 10);
+    let name = version_name(version);
     ensure!(version >= 12000, MissingLibrary, "the driver supports CUDA {name}, but 12.0 or newer is needed");
     (0..count as usize).map(|index| describe(index, &name).map(Arc::new)).collect()
 }
@@ -59,6 +59,10 @@ pub(super) fn driver_version() -> Result<i32> {
     // SAFETY: `version` is a valid place for the result.
     unsafe { call!(driver::cuDriverGetVersion(&mut version)) }?;
     Ok(version)
+}
+
+pub(super) fn version_name(version: i32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
 pub(super) fn handle(index: usize) -> Result<CUdevice> {

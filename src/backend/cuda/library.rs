@@ -4,13 +4,13 @@
 //! or symbol, looks only on the loader's path, and reads statuses into enums that a newer driver can overflow.
 
 use std::ffi::c_void;
-use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libloading::os::unix;
 
 use super::status;
+use crate::backend::loader;
 use crate::error::{Error, Result, error};
 
 pub(crate) struct Library {
@@ -48,19 +48,6 @@ libraries! {
     nvrtc: "NVRTC", [("libnvrtc.so", 0), ("libnvrtc.so.13", 13000), ("libnvrtc.so.12", 0)];
 }
 
-/// The folders that may hold libraries, under each prefix that the environment names.
-fn toolkit_folders() -> Vec<PathBuf> {
-    let prefixes = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
-    let mut folders: Vec<PathBuf> = Vec::new();
-    for prefix in prefixes.filter(|prefix| !prefix.is_empty()).map(PathBuf::from) {
-        let new = ["lib64", "lib"].map(|name| prefix.join(name));
-        if !folders.contains(&new[0]) {
-            folders.extend(new);
-        }
-    }
-    folders
-}
-
 impl Library {
     fn get(&self) -> Result<&unix::Library> {
         self.loaded.get_or_init(|| self.load()).as_ref().map_err(Error::clone)
@@ -69,30 +56,8 @@ impl Library {
     fn load(&self) -> Result<unix::Library> {
         let runs = |oldest: i32| oldest == 0 || super::discovery::driver_version().is_ok_and(|have| have >= oldest);
         let files: Vec<&str> = self.files.iter().filter(|file| runs(file.1)).map(|file| file.0).collect();
-        let open = |path: &std::ffi::OsStr, flags| {
-            // SAFETY: these names belong to NVIDIA's libraries, whose initialisers are safe to run.
-            unsafe { unix::Library::open(Some(path), unix::RTLD_LAZY | unix::RTLD_LOCAL | flags) }
-        };
-        // A second copy beside the one that the process already uses would not understand its handles.
-        if let Some(library) = files.iter().find_map(|file| open(file.as_ref(), libc::RTLD_NOLOAD).ok()) {
-            return Ok(library);
-        }
-        let mut failures = Vec::new();
-        for folder in std::iter::once(PathBuf::new()).chain(toolkit_folders()) {
-            for file in &files {
-                match open(folder.join(file).as_os_str(), 0) {
-                    Ok(library) => return Ok(library),
-                    Err(failure) => failures.push(std::error::Error::source(&failure).unwrap_or(&failure).to_string()),
-                }
-            }
-        }
-        Err(error!(
-            MissingLibrary,
-            "{} could not be loaded from this process, the loader's path, CUDA_PATH, CUDA_HOME or CONDA_PREFIX; \
-             tried {}",
-            self.name,
-            failures.join("; ")
-        ))
+        // SAFETY: these names belong to NVIDIA's libraries, whose initialisers are safe to run.
+        unsafe { loader::open(self.name, &files, &["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"]) }
     }
 }
 

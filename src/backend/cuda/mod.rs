@@ -15,6 +15,7 @@ pub(crate) mod library;
 mod memory;
 mod module;
 mod pool;
+mod report;
 mod rng;
 mod scope;
 mod status;
@@ -34,6 +35,7 @@ pub(crate) use executor::Executor;
 pub(crate) use graph::after_recordings;
 pub(crate) use memory::Unpooled;
 pub(crate) use module::{Function, Module, compile};
+pub(super) use report::libraries;
 pub(crate) use scope::Scope;
 pub(crate) use stream::Stream;
 

@@ -9,7 +9,8 @@ LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(python3 -c 'import nvidia
 export LD_LIBRARY_PATH
 status=0
 for example in "$BUNDLE"/examples/*; do
-  [[ $example == *.so ]] && continue
+  # mpi.sh starts the distributed one.
+  [[ $example == *.so || $example == */distributed_cg ]] && continue
   echo "-- $(basename "$example")"
   "$example" || status=1
 done
