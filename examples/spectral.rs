@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_PI_2, TAU};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use syclone::{Buffer, Complex, Device, Graph, Layout, Matrix, Queue, Result, blas, fft};
+use syclone::{Buffer, Complex, Device, Graph, Queue, Result, fft, vm};
 
 type C64 = Complex<f64>;
 
@@ -38,18 +38,10 @@ fn exact(time: f64) -> Vec<C64> {
     (0..N * N).map(|index| field(position(index % N), position(index / N))).collect()
 }
 
-/// The diagonal matrix of `exp(-i time coordinate^2 / 2)`.
-fn phases(queue: &Queue, coordinate: fn(usize) -> f64, time: f64) -> Result<Matrix<C64>> {
-    let mut values = vec![C64::ZERO; N * N];
-    (0..N).for_each(|index| values[index * (N + 1)] = C64::cis(-time * coordinate(index).powi(2) / 2.0));
-    Matrix::from_row_major(queue, [N, N], &values)
-}
-
-/// Both energies are a sum over the two axes, so their phases apply to the rows and then to the columns.
-fn rotate(queue: &Queue, phases: &Matrix<C64>, field: &mut Buffer<C64>, spare: &mut Matrix<C64>) -> Result<()> {
-    let mut field = field.as_matrix_mut([N, N], Layout::RowMajor)?;
-    blas::gemm(queue, C64::ONE, phases, &field, C64::ZERO, spare)?;
-    blas::gemm(queue, C64::ONE, &*spare, phases, C64::ZERO, &mut field)
+/// `exp(-i time (x^2 + y^2) / 2)` at each point, where `coordinate` gives `x` and `y`.
+fn phases(queue: &Queue, coordinate: fn(usize) -> f64, time: f64) -> Result<Buffer<C64>> {
+    let phase = |index: usize| C64::cis(-time * (coordinate(index % N).powi(2) + coordinate(index / N).powi(2)) / 2.0);
+    Buffer::from_slice(queue, &(0..N * N).map(phase).collect::<Vec<_>>())
 }
 
 fn write_png(path: &Path, field: &[C64]) -> Result<(), Box<dyn Error>> {
@@ -71,14 +63,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     let plan = fft::complex::<f64>([N, N]).normalization(fft::Normalization::Backward).plan(&device)?;
     let dt = TIME / STEPS as f64;
     let (half_potential, kinetic) = (phases(&queue, position, dt / 2.0)?, phases(&queue, wavenumber, dt)?);
-    let (mut field, mut spare) = (Buffer::from_slice(&queue, &exact(0.0))?, Matrix::zeros(&queue, [N, N])?);
+    let mut field = Buffer::from_slice(&queue, &exact(0.0))?;
 
     let step = Graph::record(&queue, |queue| {
-        rotate(queue, &half_potential, &mut field, &mut spare)?;
+        vm::mul(queue, &half_potential, vm::InPlace, &mut field)?;
         plan.forward_in_place(queue, &mut field)?;
-        rotate(queue, &kinetic, &mut field, &mut spare)?;
+        vm::mul(queue, &kinetic, vm::InPlace, &mut field)?;
         plan.backward_in_place(queue, &mut field)?;
-        rotate(queue, &half_potential, &mut field, &mut spare)
+        vm::mul(queue, &half_potential, vm::InPlace, &mut field)
     })?;
     (0..STEPS).try_for_each(|_| step.launch(&queue))?;
 

@@ -11,7 +11,7 @@ mod vm;
 
 pub(crate) use memory::HostMemory;
 pub(crate) use threads::with_threads;
-pub(crate) use transfer::copy_bytes;
+pub(crate) use transfer::{copy_bytes, copy_part};
 
 use faer::traits::ComplexField;
 

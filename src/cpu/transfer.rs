@@ -12,10 +12,15 @@ const TILE: usize = 32;
 
 /// Copies a long run on several threads, since one cannot fill the memory bus.
 pub(crate) fn copy_bytes(from: &[u8], to: &mut [u8]) {
-    with_threads(from.len(), |threads| match threads.degree().min(COPY_THREADS) {
+    copy_part(from, to, from.len());
+}
+
+/// As [`copy_bytes`], for one of several parts that follow quickly and have `total` bytes, so the threads stay awake.
+pub(crate) fn copy_part(from: &[u8], to: &mut [u8], total: usize) {
+    with_threads(total, |threads| match threads.degree().min(COPY_THREADS) {
         1 => to.copy_from_slice(from),
         parts => {
-            let part = from.len().div_ceil(parts);
+            let part = from.len().div_ceil(parts).max(128 << 10);
             to.par_chunks_mut(part).zip(from.par_chunks(part)).for_each(|(to, from)| to.copy_from_slice(from));
         }
     });

@@ -98,8 +98,13 @@ pub(crate) struct Map {
 }
 
 /// Orders the axes by the output's strides and, unless `keep_apart`, merges those that continue one another.
+#[inline]
 fn walk(extents: [usize; 3], strides: [[isize; 3]; 3], keep_apart: bool) -> [Axis; 3] {
     const UNUSED: Axis = Axis { len: 1, strides: [0; 3] };
+    if let [len @ 2.., 1, 1] = extents {
+        let [[to, ..], [a, ..], [b, ..]] = strides;
+        return [Axis { len: len as u64, strides: [to as i64, a as i64, b as i64] }, UNUSED, UNUSED];
+    }
     let mut axes = [0, 1, 2].map(|axis| Axis { len: extents[axis] as u64, strides: strides.map(|of| of[axis] as i64) });
     if keep_apart {
         return axes;
@@ -126,6 +131,7 @@ pub(crate) fn mask(triangle: Option<Uplo>) -> Mask {
 }
 
 /// A coefficient as kernels take it: a pointer, or if that is null a value.
+#[inline]
 pub(crate) fn split_coef<T: Scalar>(coef: Coef, regions: &[Region]) -> (*const T, T) {
     match coef {
         Coef::Host(value) => (std::ptr::null(), T::from_c64(value)),
@@ -157,7 +163,7 @@ impl Map {
         let mut axes =
             walk(self.extents, arrays.map(|array| array.map_or([0; 3], |a| a.strides)), self.triangle.is_some());
         let mut triangle = self.triangle;
-        if triangle.is_some() && axes[0].strides[0].abs() > axes[1].strides[0].abs() {
+        if triangle.is_some() && axes[1].len > 1 && axes[0].strides[0].abs() > axes[1].strides[0].abs() {
             axes.swap(0, 1);
             triangle = triangle.map(Uplo::flipped);
         }

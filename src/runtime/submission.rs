@@ -168,13 +168,11 @@ impl<'a> Locked<'a> {
             // Recording only collects accesses: the waits and the tracking happen at each launch.
             match &mut state.recording {
                 Some(recording) => recording.collect(accesses)?,
-                None => self.claims.extend(accesses.iter().map(|access| Claim {
-                    allocation: access.allocation,
-                    part: *index,
-                    write: access.write,
-                    right: access.right,
-                    lock: None,
-                })),
+                None => {
+                    for &Access { allocation, write, right, .. } in accesses {
+                        self.claims.push(Claim { allocation, part: *index, write, right, lock: None });
+                    }
+                }
             }
         }
         Ok(())

@@ -15,14 +15,14 @@ use crate::error::Result;
 use crate::op::{Copy, Op, Ptr};
 
 /// A run is cut into about this many pieces, so that the host's copy of one overlaps the device's of another.
-const PIECES: usize = 8;
+const PIECES: usize = 4;
 const PIECE_BYTES: std::ops::RangeInclusive<usize> = 256 << 10..=2 << 20;
 /// How many pieces of one run are on their way down at once.
 const DOWNLOADS_AHEAD: usize = 3;
 /// Enough threads to fill the bus, since each copies at about a tenth of its rate.
 const MOST_THREADS: usize = 12;
-/// The bytes that one thread copies in the time that it takes to start several.
-const START_UP_BYTES: usize = 512 << 10;
+/// From here on, threads that each move a run of their own repay being started. Below, they share out each piece.
+const THREADED_BYTES: usize = 96 << 20;
 /// The bytes held on the host at once by a copy between two back ends.
 const RELAY_BYTES: usize = 64 << 20;
 
@@ -47,11 +47,16 @@ fn piece_size(bytes: usize) -> usize {
     bytes.div_ceil(PIECES).next_power_of_two().clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
 }
 
-/// The bytes that each thread moves, out of `bytes`. Starting threads one by one makes the square root the best count.
+/// The bytes that each thread moves, out of `bytes`.
 fn share(bytes: usize) -> usize {
     let cores = crate::backend::host::discover()[0].compute_units as usize;
-    let threads = (bytes / START_UP_BYTES).isqrt().clamp(1, MOST_THREADS.min(cores));
+    let threads = if bytes < THREADED_BYTES { 1 } else { MOST_THREADS.min(cores) };
     bytes.div_ceil(threads).max(1).next_multiple_of(Pages::ALIGN)
+}
+
+/// Copies one piece of a transfer of `total` bytes between a slice and a block.
+fn copy_piece(from: &[u8], to: &mut [u8], total: usize) {
+    cpu::copy_part(from, to, if total < THREADED_BYTES { total } else { 0 });
 }
 
 impl Queue {
@@ -93,20 +98,20 @@ impl Queue {
         self.submit(operation, &[], |_| Ok(()))
     }
 
-    fn upload_run(&self, operation: &'static str, from: &[u8], to: Bytes<'_>) -> Result<()> {
+    fn upload_run(&self, operation: &'static str, from: &[u8], to: Bytes<'_>, total: usize) -> Result<()> {
         let (piece, mut done) = (piece_size(from.len()), 0);
         while done < from.len() {
             let wanted = piece.min(from.len() - done);
             let mut lease = self.device().staging().lease(self, wanted)?;
             let len = wanted.min(lease.len());
-            lease.bytes()?[..len].copy_from_slice(&from[done..][..len]);
+            copy_piece(&from[done..][..len], &mut lease.bytes()?[..len], total);
             self.copy_range(operation, [Access::new(&lease.block, 0..len, false), to.access(done, len, true)])?;
             done += len;
         }
         Ok(())
     }
 
-    fn download_run(&self, operation: &'static str, from: Bytes<'_>, to: &mut [u8]) -> Result<()> {
+    fn download_run(&self, operation: &'static str, from: Bytes<'_>, to: &mut [u8], total: usize) -> Result<()> {
         let (piece, mut asked, mut done) = (piece_size(to.len()), 0, 0);
         let mut pending: SmallVec<[(Lease<'_>, usize); DOWNLOADS_AHEAD]> = SmallVec::new();
         while done < to.len() {
@@ -119,7 +124,7 @@ impl Queue {
                 asked += len;
             }
             let (mut lease, len) = pending.remove(0);
-            to[done..][..len].copy_from_slice(&lease.bytes()?[..len]);
+            copy_piece(&lease.bytes()?[..len], &mut to[done..][..len], total);
             done += len;
         }
         Ok(())
@@ -145,7 +150,7 @@ impl Queue {
             }
             let share = share(from.len());
             self.on_threads(operation, from.chunks(share).enumerate(), |(index, run)| {
-                self.upload_run(operation, run, to.skip(index * share))
+                self.upload_run(operation, run, to.skip(index * share), from.len())
             })
         };
         run().map_err(|error| error.during(operation))
@@ -167,9 +172,9 @@ impl Queue {
                 cpu::copy_bytes(unsafe { std::slice::from_raw_parts(mapping.pointer(from.offset), to.len()) }, to);
                 return Ok(());
             }
-            let share = share(to.len());
+            let (share, total) = (share(to.len()), to.len());
             self.on_threads(operation, to.chunks_mut(share).enumerate(), |(index, run)| {
-                self.download_run(operation, from.skip(index * share), run)
+                self.download_run(operation, from.skip(index * share), run, total)
             })
         };
         run().map_err(|error| error.during(operation))

@@ -4,6 +4,7 @@ mod context;
 mod lifetime;
 mod order;
 mod recording;
+mod warm;
 
 use std::time::Duration;
 
@@ -37,6 +38,7 @@ fn fails<R>(outcome: Result<R>, kind: ErrorKind) -> Error {
 
 fn main() -> std::process::ExitCode {
     rig::main(&cases![
+        Both warm::a_warm_call_allocates_creates_and_waits_for_nothing,
         Both context::one_thread_alternates_devices,
         Both context::a_fresh_thread_uses_and_drops_a_warm_queue,
         Both context::other_code_switches_between_calls,

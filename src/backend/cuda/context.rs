@@ -119,9 +119,14 @@ impl Context {
         if self.reset.load(Ordering::Relaxed) { Err(scope::was_reset()) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn refuse_if_faulted(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+        self.fault.get().map_or(Ok(()), |fault| Err(Self::kept(fault)))
+    }
+
+    #[cold]
+    fn kept(fault: &Error) -> Error {
+        fault.clone()
     }
 
     /// Remembers an error that ends this context's life, and gives the one to report.
@@ -137,7 +142,7 @@ impl Context {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) -> Result<Scope> {
         self.refuse_if_reset()?;
         // The id comes before the fault, because a reset clears a fault.

@@ -74,7 +74,7 @@ impl Device {
     }
 
     /// Makes the device's live context current, creating it if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) -> Result<(&Arc<Context>, Scope)> {
         let mut place = &self.first;
         loop {

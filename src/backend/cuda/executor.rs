@@ -163,7 +163,11 @@ impl Executor {
     /// Makes `to` wait for what `from` holds now, if this queue stands for the per-thread stream.
     #[inline]
     fn bridge(&self, from: CUstream, to: CUstream) -> Result<()> {
-        let Some(event) = &self.bridge else { return Ok(()) };
+        self.bridge.as_ref().map_or(Ok(()), |event| self.bridge_by(event, from, to))
+    }
+
+    #[inline(never)]
+    fn bridge_by(&self, event: &Event, from: CUstream, to: CUstream) -> Result<()> {
         // SAFETY: one stream is ours and the other is this thread's, both in the context that `run` makes current.
         self.context().run(|| unsafe {
             Stream::refuse_if_captured(Stream::PER_THREAD)?;

@@ -37,6 +37,7 @@ struct Stack {
     pushes: Cell<usize>,
     /// Scopes that ended while one above them was live. The vector is freed whenever it empties.
     ended: ManuallyDrop<RefCell<Vec<Frame>>>,
+    has_ended: Cell<bool>,
 }
 
 thread_local! {
@@ -46,6 +47,7 @@ thread_local! {
             last_serial: Cell::new(0),
             pushes: Cell::new(0),
             ended: ManuallyDrop::new(RefCell::new(Vec::new())),
+            has_ended: Cell::new(false),
         }
     };
 }
@@ -60,10 +62,11 @@ impl Stack {
         }
     }
 
-    /// Unwinds the ended scopes that are now on top.
+    /// Ends `frame` out of order or over scopes that did, and unwinds those that are now on top.
     #[cold]
-    fn unwind_ended(&self) {
+    fn end_among_others(&self, frame: Frame) {
         let mut ended = self.ended.borrow_mut();
+        ended.push(frame);
         ended.sort_unstable_by_key(|frame| frame.serial);
         while let Some(frame) = ended.pop_if(|frame| frame.serial >= self.top.get()) {
             // One above the top was already unwound by force, in `guarded`.
@@ -71,6 +74,7 @@ impl Stack {
                 self.unwind(frame);
             }
         }
+        self.has_ended.set(!ended.is_empty());
         if ended.is_empty() {
             *ended = Vec::new();
         }
@@ -78,7 +82,7 @@ impl Stack {
 }
 
 /// The current context's id, or the driver's status if it has none to give.
-#[inline]
+#[inline(always)]
 pub(super) fn current_id() -> Result<Result<u64, i32>> {
     let mut id = 0;
     // SAFETY: null stands for the current context, and `id` is a valid place for the result.
@@ -119,7 +123,7 @@ pub(crate) struct Scope {
 
 impl Scope {
     /// The caller holds the context alive, by a retain or as its owner.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(identity: &Identity) -> Result<Self> {
         discovery::refuse_if_forked()?;
         let found = current_id()?;
@@ -127,7 +131,9 @@ impl Scope {
         let frame = STACK.with(|stack| {
             let serial = stack.last_serial.get() + 1;
             stack.last_serial.set(serial);
-            stack.pushes.set(stack.pushes.get() + usize::from(pushed));
+            if pushed {
+                stack.pushes.set(stack.pushes.get() + 1);
+            }
             Frame { serial, below: stack.top.replace(serial), pushed }
         });
         Ok(Self { frame, not_send: PhantomData })
@@ -221,13 +227,10 @@ impl Drop for Scope {
     #[inline]
     fn drop(&mut self) {
         STACK.with(|stack| {
-            if stack.top.get() == self.frame.serial {
+            if stack.top.get() == self.frame.serial && !stack.has_ended.get() {
                 stack.unwind(self.frame);
             } else {
-                stack.ended.borrow_mut().push(self.frame);
-            }
-            if !stack.ended.borrow().is_empty() {
-                stack.unwind_ended();
+                stack.end_among_others(self.frame);
             }
         });
     }

@@ -30,8 +30,13 @@ impl Executor {
     pub(super) fn takes_product(&self, [m, n, k]: [usize; 3], batch: usize, size: usize) -> bool {
         let most = if self.is_recording() { SMALL_RECORDED_PRODUCT } else { SMALL_PRODUCT };
         // Thin extents are padded to a whole tile, and wider elements take longer.
-        let work =
-            [m.next_multiple_of(16), n.next_multiple_of(16), k.next_multiple_of(64), batch, size.div_ceil(8).pow(3)];
+        let work = [
+            m.next_multiple_of(16),
+            n.next_multiple_of(16),
+            k.next_multiple_of(64),
+            batch,
+            (size / 4).pow(2).div_ceil(2),
+        ];
         let is_small = work.into_iter().fold(1, usize::saturating_mul) <= most && k <= SHORT_SUM;
         self.prefers_ours(is_small || m.max(n).max(k) <= if size <= 8 { TINY_MEMBER } else { TINY_MEMBER / 2 })
     }

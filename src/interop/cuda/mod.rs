@@ -72,7 +72,7 @@ impl<'a> ScopedNativeContext<'a> {
     /// # Errors
     ///
     /// If `device` is not a CUDA device or will not accept work, after a fault, and in a forked child.
-    #[inline]
+    #[inline(always)]
     pub fn new(device: &'a Device) -> Result<Self> {
         let (context, scope) = gpu(device)?.enter()?;
         Ok(Self { context, _scope: scope })

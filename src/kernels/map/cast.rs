@@ -126,7 +126,7 @@ impl Kernel for Cast {
                 #[inline(always)]
                 |turn| {
                     let index = if first + turn as u64 * part < count { first + turn as u64 * part } else { first };
-                    let place = if count == self.axes[0].len { [index, 0, 0] } else { coordinates(&self.axes, index) };
+                    let place = coordinates(&self.axes, index);
                     [offset(&self.axes, place, 0), offset(&self.axes, place, 1)]
                 },
             );

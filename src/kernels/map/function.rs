@@ -60,16 +60,17 @@ impl Function {
                 Self::Tanh => lanes!(|a, _| elementary::tanh(a.real())),
                 _ => lanes!(|a, b| elementary::pow(a.real(), b.real())),
             };
-            let mut values = [T::ZERO; N];
-            let mut all_valid = true;
-            for (value, (quick, is_valid)) in values.iter_mut().zip(quick) {
-                (*value, all_valid) = (T::of_real(quick), all_valid & is_valid);
-            }
+            let all_valid = quick.iter().fold(true, |all, lane| all & lane.1);
+            let mut values = each_lane(
+                #[inline(always)]
+                |lane| T::of_real(quick[lane].0),
+            );
             if !all_valid {
-                values = each_lane(
-                    #[inline(always)]
-                    |lane| if quick[lane].1 { values[lane] } else { self.apply_long(a[lane], b[lane]) },
-                );
+                for lane in 0..N {
+                    if !quick[lane].1 {
+                        values[lane] = self.apply_long(a[lane], b[lane]);
+                    }
+                }
             }
             return values;
         }

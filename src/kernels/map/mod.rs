@@ -30,6 +30,9 @@ fn each_lane<V: Copy, const N: usize>(value: impl Fn(usize) -> V) -> [V; N] {
 /// The place of element `index` on each axis, counting along the first fastest.
 #[inline(always)]
 pub fn coordinates(axes: &[Axis; 3], mut index: u64) -> [u64; 3] {
+    if index < axes[0].len {
+        return [index, 0, 0];
+    }
     axes.map(
         #[inline(always)]
         |axis| {
@@ -192,10 +195,12 @@ impl<T: Number, const N: usize, const LONG: bool> Map<T, N, LONG> {
 }
 
 impl<T: Number, const N: usize, const LONG: bool> Kernel for Map<T, N, LONG> {
+    #[inline]
     fn grid(&self) -> Grid {
         let packets = self.packets();
         let threads = packets.div_ceil(PACKETS).max(element_count(&self.axes) - packets * N as u64);
-        Grid { blocks: threads.div_ceil(256).clamp(1, 1 << 20) as u32, threads: 256, shared_bytes: 0 }
+        // Enough to fill any GPU. Past that, looping spreads each thread's cost of starting over more elements.
+        Grid { blocks: threads.div_ceil(256).clamp(1, 4096) as u32, threads: 256, shared_bytes: 0 }
     }
 
     #[inline(always)]

@@ -33,20 +33,18 @@ check() {
   )
 }
 
-# The routines in each level, for Fortran and then for CBLAS, whose levels 2 and 3 run in both layouts.
+# One at a time, since processes that share a GPU take turns slowly.
+# The counts are the routines in each level, for Fortran and then for CBLAS, whose levels 2 and 3 run in both layouts.
 for type in s d c z; do
   case $type in
     s | d) counts=(13 16 6 10 32 12) ;;
     *) counts=(10 17 9 10 34 18) ;;
   esac
-  (
-    check "xblat1$type" /dev/null "${counts[0]}"
-    check "x${type}cblat1" /dev/null "${counts[3]}"
-    for level in 2 3; do
-      check "xblat$level$type" "$testers/${type}blat$level.in" "${counts[level - 1]}"
-      check "x${type}cblat$level" "$testers/${type}in$level" "${counts[level + 2]}"
-    done
-  ) &
+  check "xblat1$type" /dev/null "${counts[0]}"
+  check "x${type}cblat1" /dev/null "${counts[3]}"
+  for level in 2 3; do
+    check "xblat$level$type" "$testers/${type}blat$level.in" "${counts[level - 1]}"
+    check "x${type}cblat$level" "$testers/${type}in$level" "${counts[level + 2]}"
+  done
 done
-wait
 [ "$(ls -d x*/ | wc -l)" -eq 24 ] && [ ! -e failed ]
