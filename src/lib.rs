@@ -1,4 +1,20 @@
-//! SYCL-style queues bridged to native CUDA.
+//! SYCL-style queues bridged to native CUDA, and the oneMKL-like math on top of them.
+//!
+//! ```
+//! use syclone::{Buffer, Device, Queue, blas};
+//!
+//! let queue = Queue::new(&Device::preferred()?)?; // a GPU if there is one, and otherwise the host
+//! let x = Buffer::from_slice(&queue, &[1.0f32, 2.0, 3.0])?;
+//! let mut y = Buffer::zeros(&queue, 3)?;
+//! blas::axpy(&queue, 2.0, &x, &mut y)?; // enqueues
+//! assert_eq!(blas::dot(&queue, &x, &y)?, 28.0); // waits
+//! # Ok::<(), syclone::Error>(())
+//! ```
+//!
+//! A [`Queue`] runs work in order on one [`Device`]. Data lives in a [`Buffer`], a [`Matrix`] or a [`Batch`], and
+//! queues that share it are ordered by it. A [`Graph`] replays work cheaply. The math is in [`blas`], [`vm`],
+//! [`solver`], [`fft`] and [`rng`], and the module `cuda` reaches the native API. The manual is in the repository's
+//! `docs` folder.
 
 pub mod blas;
 pub mod fft;
@@ -37,3 +53,7 @@ pub use runtime::{LocalRank, Placement, assign_ranks};
 pub use runtime::{Queue, QueueBuilder, Requirements, Route};
 pub use scalar::{DType, Element, Numeric, Real, Scalar};
 pub use view::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

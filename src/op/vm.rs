@@ -101,7 +101,7 @@ pub(crate) struct Map {
 #[inline]
 fn walk(extents: [usize; 3], strides: [[isize; 3]; 3], keep_apart: bool) -> [Axis; 3] {
     const UNUSED: Axis = Axis { len: 1, strides: [0; 3] };
-    if let [len @ 2.., 1, 1] = extents {
+    if let [len @ (2..), 1, 1] = extents {
         let [[to, ..], [a, ..], [b, ..]] = strides;
         return [Axis { len: len as u64, strides: [to as i64, a as i64, b as i64] }, UNUSED, UNUSED];
     }
