@@ -46,6 +46,8 @@ pub use interop::cuda;
 pub use interop::dlpack;
 #[cfg(feature = "mpi")]
 pub use interop::mpi;
+#[cfg(feature = "opencl")]
+pub use interop::opencl;
 pub use num_complex::Complex;
 pub use op::{Diag, Layout, Side, Uplo};
 pub use runtime::{Buffer, Context, Device, Event, Graph, Mapped, MappedMut, MemoryUsage};

@@ -4,6 +4,8 @@
 
 mod blas;
 mod fft;
+#[cfg(feature = "opencl")]
+mod opencl;
 mod report;
 mod rng;
 mod runtime;
@@ -52,6 +54,11 @@ fn main() -> Result {
             run_groups(&mut report, GPU_GROUPS, &Gpu::new(&device)?)?;
         }
         Err(error) => println!("The GPU groups did not run: {error}"),
+    }
+    #[cfg(feature = "opencl")]
+    match Device::select("opencl") {
+        Ok(device) => run_groups(&mut report, &[("opencl", opencl::run)], &device)?,
+        Err(error) => println!("The OpenCL group did not run: {error}"),
     }
     let host = Device::host();
     println!("Host: {host}, {} threads", host.info().compute_units);

@@ -32,7 +32,10 @@ fn messages_keep_queue_order(queue: &Queue, world: &SimpleCommunicator) -> Resul
     let (rank, size, mut messenger) = (world.rank(), world.size(), Messenger::new(queue, world));
     let (next, previous) = ((rank + 1) % size, (rank + size - 1) % size);
     let (mut x, mut y) = (Buffer::zeros(queue, LEN)?, Buffer::zeros(queue, 2 * LEN)?);
-    queue.host_task((), |()| Ok(std::thread::sleep(std::time::Duration::from_millis(20))))?;
+    queue.host_task((), |()| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        Ok(())
+    })?;
     syclone::fill(queue, rank + 1, &mut x)?;
     messenger.send_receive((&x, next), (&mut y.step_by_mut(2)?, previous), 7)?;
     assert_eq!(y.to_vec(queue)?, [previous + 1, 0].repeat(LEN));

@@ -9,18 +9,21 @@ use std::fmt;
 pub enum Backend {
     /// NVIDIA's driver and libraries.
     Cuda,
+    /// Any vendor's OpenCL driver, with CLBlast.
+    OpenCl,
     /// This process's own threads. Always present.
     Host,
 }
 
 impl Backend {
     /// Every back end, in order of preference, whether or not its feature is on.
-    pub const ALL: &[Self] = &[Self::Cuda, Self::Host];
+    pub const ALL: &[Self] = &[Self::Cuda, Self::OpenCl, Self::Host];
 
     /// The name that selectors use.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Cuda => "cuda",
+            Self::OpenCl => "opencl",
             Self::Host => "host",
         }
     }

@@ -42,6 +42,8 @@ pub fn libraries() -> Vec<LibraryReport> {
     let backends: &[fn() -> Vec<LibraryReport>] = &[
         #[cfg(feature = "cuda")]
         super::cuda::libraries,
+        #[cfg(feature = "opencl")]
+        super::opencl::libraries,
     ];
     backends.iter().flat_map(|report| report()).collect()
 }

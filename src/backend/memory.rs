@@ -4,10 +4,11 @@ use std::alloc;
 use std::any::Any;
 use std::ptr::NonNull;
 
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::op::Region;
 
-/// Where a [`Buffer`](crate::Buffer)'s memory lives. On the host device all kinds are ordinary memory.
+/// Where a [`Buffer`](crate::Buffer)'s memory lives. On the host device all kinds are ordinary memory. On OpenCL the
+/// pinned and managed kinds are too, so arithmetic on them takes [`Route::Host`](crate::Route::Host).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryKind {
@@ -81,6 +82,25 @@ impl Pages {
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(exhausted)?;
         let address = base.as_ptr().expose_provenance().next_multiple_of(align);
         Ok(Self { base, layout, region: Region { address, bytes } })
+    }
+
+    /// The host's physical memory in bytes.
+    pub fn host_memory() -> u64 {
+        static BYTES: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
+            // SAFETY: `sysconf` has no preconditions.
+            [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE]
+                .map(|name| unsafe { libc::sysconf(name) }.unsigned_abs())
+                .iter()
+                .product()
+        });
+        *BYTES
+    }
+
+    /// Memory for a buffer. The system may grant more than it has, and kill the process when the pages are touched.
+    pub fn within_host_memory(bytes: usize) -> Result<Self> {
+        let total = Self::host_memory();
+        ensure!(bytes as u64 <= total, OutOfMemory, "{bytes} bytes were asked for, but the host has {total}");
+        Self::new(bytes, Self::ALIGN)
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {

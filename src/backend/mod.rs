@@ -5,9 +5,11 @@ pub(crate) mod cuda;
 pub(crate) mod host;
 mod info;
 mod libraries;
-#[cfg(feature = "cuda")]
+#[cfg(any(feature = "cuda", feature = "opencl"))]
 mod loader;
 mod memory;
+#[cfg(feature = "opencl")]
+pub(crate) mod opencl;
 mod options;
 mod scratch;
 
@@ -31,6 +33,8 @@ pub(crate) fn discover(backend: Backend) -> Result<&'static [Arc<DeviceInfo>]> {
     match backend {
         #[cfg(feature = "cuda")]
         Backend::Cuda => cuda::discover(),
+        #[cfg(feature = "opencl")]
+        Backend::OpenCl => opencl::discover(),
         Backend::Host => Ok(host::discover()),
         #[allow(unreachable_patterns, reason = "reached when a back end's feature is off")]
         _ => Err(not_built(backend)),
@@ -45,6 +49,8 @@ fn not_built(backend: Backend) -> crate::Error {
 pub(crate) enum Device {
     #[cfg(feature = "cuda")]
     Cuda(cuda::Device),
+    #[cfg(feature = "opencl")]
+    OpenCl(opencl::Device),
     Host(Arc<host::Session>),
 }
 
@@ -53,6 +59,8 @@ impl Device {
         match info.backend {
             #[cfg(feature = "cuda")]
             Backend::Cuda => Ok(Self::Cuda(cuda::Device::new(info))),
+            #[cfg(feature = "opencl")]
+            Backend::OpenCl => opencl::Device::discovered(info.index).map(Self::OpenCl),
             Backend::Host => Ok(Self::Host(Arc::new(host::Session::new(info)))),
             #[allow(unreachable_patterns, reason = "reached when a back end's feature is off")]
             other => Err(not_built(other)),
@@ -63,6 +71,8 @@ impl Device {
         match self {
             #[cfg(feature = "cuda")]
             Self::Cuda(device) => device.info(),
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(device) => &device.info,
             Self::Host(session) => session.info(),
         }
     }
@@ -72,6 +82,8 @@ impl Device {
         match self {
             #[cfg(feature = "cuda")]
             Self::Cuda(device) => Ok(device.enter()?.0.clone()),
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(device) => Ok(device.context()?),
             Self::Host(session) => Ok(session.clone()),
         }
     }
@@ -156,6 +168,16 @@ pub(crate) trait Executor: Any + Send {
 
     /// The reverse of [`download`](Self::download).
     fn upload(&mut self, from: &[u8], to: Region, offset: usize) -> Result<()>;
+
+    /// Waits for earlier work, and gives the host's address for `range` of a region. `None` if it has to be copied.
+    fn map(&mut self, _region: Region, _range: std::ops::Range<usize>, _write: bool) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// Hands what [`map`](Self::map) gave back to later work.
+    fn unmap(&mut self, _region: Region, _address: usize) -> Result<()> {
+        Ok(())
+    }
 
     /// Starts capturing into a native graph. `false` if the back end has none, and a graph is a list of ops.
     fn begin_capture(&mut self) -> Result<bool> {

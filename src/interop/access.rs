@@ -85,7 +85,8 @@ pub type Write<'a, T, S = VectorShape> = Declared<'a, *mut T, S>;
 
 /// Memory lent to a native command. It dereferences to its [`VectorShape`] or [`MatrixShape`].
 ///
-/// Only work enqueued during the command, on its stream, may use the pointer.
+/// Only work enqueued during the command, on its stream, may use the pointer. On OpenCL it means nothing: ask the
+/// command's `Native` for the memory object.
 #[derive(Clone, Copy, Debug)]
 pub struct Lent<P, S> {
     pub(crate) base: usize,

@@ -3,6 +3,8 @@
 pub mod access;
 #[cfg(any(feature = "faer", feature = "ndarray"))]
 mod arrays;
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+mod command;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "dlpack")]
@@ -10,3 +12,5 @@ pub mod dlpack;
 mod host_task;
 #[cfg(feature = "mpi")]
 pub mod mpi;
+#[cfg(feature = "opencl")]
+pub mod opencl;

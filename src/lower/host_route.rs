@@ -1,4 +1,4 @@
-//! The last route: `cpu` on staged copies of the operands.
+//! The last route: `cpu` on the operands where the back end can map them, and otherwise on copies.
 
 use std::ops::Range;
 
@@ -44,18 +44,36 @@ pub(super) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
     ensure!(!queue.is_recording(), InvalidState, "on {device} this needs the host, so a graph cannot record it");
     submission.took(Route::Host);
 
+    let mut mapped = Vec::new();
+    let ran = compute(submission, op, &mut mapped);
+    let unmapped = mapped.into_iter().map(|(region, address)| submission.executor.unmap(region, address));
+    unmapped.fold(ran, Result::and)
+}
+
+/// Adds what it maps to `mapped`, for the caller to unmap whatever happens.
+fn compute(submission: &mut Submission<'_>, op: &Op, mapped: &mut Vec<(Region, usize)>) -> Result<()> {
+    let device = submission.part.queue.device();
     let mut regions = vec![Region { address: 0, bytes: 0 }; submission.regions.len()];
     let mut staged = Vec::new();
     for span in spans(submission) {
-        // The copy keeps the range's alignment, and its region starts where the whole allocation would.
+        // The host's region starts where the whole allocation would.
+        let mut place = |start: usize| {
+            let region = Region { address: start.wrapping_sub(span.range.start), bytes: span.range.end };
+            span.slots.iter().for_each(|&slot| regions[slot] = region);
+        };
+        if let Some(address) = submission.executor.map(span.region, span.range.clone(), span.write)? {
+            place(address);
+            mapped.push((span.region, address));
+            continue;
+        }
+        // The copy keeps the range's alignment.
         let lead = span.range.start % Pages::ALIGN;
         let mut pages = Pages::new(lead + span.range.len(), Pages::ALIGN)?;
         submission.executor.download(span.region, span.range.start, &mut pages.bytes_mut()[lead..])?;
-        let address = (pages.region().address + lead).wrapping_sub(span.range.start);
-        span.slots.iter().for_each(|&slot| regions[slot] = Region { address, bytes: span.range.end });
+        place(pages.region().address + lead);
         staged.push((span, lead, pages));
     }
-    // SAFETY: every byte that the op may touch lies in one of the initialised copies, which nothing else refers to.
+    // SAFETY: every byte that the op may touch is mapped or in an initialised copy, and nothing else uses it meanwhile.
     let outcome = cpu::run(op, unsafe { HostMemory::new(&regions) })?;
     ensure!(outcome == Outcome::Done, Unsupported, "neither {device} nor the host has this operation");
     for (span, lead, pages) in staged.iter_mut().filter(|staged| staged.0.write) {

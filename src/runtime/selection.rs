@@ -187,7 +187,7 @@ impl Device {
     ///
     /// | Term | Names |
     /// |---|---|
-    /// | `cuda`, `host` | Any device of that back end |
+    /// | `cuda`, `opencl`, `host` | Any device of that back end |
     /// | `gpu`, `cpu`, `any` | Any device of that kind |
     /// | `cuda:1`, `gpu:1` | A device by index |
     /// | `cuda:gpu` | A back end's devices of one kind |

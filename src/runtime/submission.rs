@@ -21,7 +21,7 @@ pub enum Route {
     Native,
     /// On the device, in several steps or through a temporary.
     Composed,
-    /// On the host, with the operands copied there and back. This waits for the queue.
+    /// On the host, with the operands mapped, or copied there and back. This waits for the queue.
     Host,
 }
 

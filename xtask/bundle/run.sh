@@ -18,6 +18,7 @@ if [ ! -d "$BUNDLE" ]; then
   tar --extract --file "$archive" --directory "$BUNDLE.$$"
   mv -T "$BUNDLE.$$" "$BUNDLE" 2>/dev/null || rm -r "$BUNDLE.$$"
 fi
+[ ! -e "$BUNDLE/lib/libclblast.so.1" ] || export SYCLONE_CLBLAST=${SYCLONE_CLBLAST:-$BUNDLE/lib/libclblast.so.1}
 # Asking for the GPU makes its absence a failure.
 export SYCLONE_DEVICE=${SYCLONE_DEVICE:-cuda}
 

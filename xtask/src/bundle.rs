@@ -16,7 +16,7 @@ pub struct Options {
     /// Build only these tests, examples and benchmarks, as `test=conformance` or `bench=ratios`
     #[arg(long)]
     only: Vec<String>,
-    /// Any of cli, mpi and opencl. The last two need the packages in .ci/install.sh
+    /// Any of cli, mpi and opencl. The last two need the packages in xtask/ci/install.sh
     #[arg(long, value_delimiter = ',')]
     features: Vec<String>,
     /// Cargo's profile. `dev` builds sooner, and is enough for tests
@@ -70,6 +70,12 @@ pub fn run(options: Options) -> Result<()> {
         if !file.to_string_lossy().contains("libblas") {
             shell.copy_file(&file, shell.create_dir(stage.join("netlib"))?)?;
         }
+    }
+
+    if options.features.iter().any(|feature| feature == "opencl") {
+        // GPU hosts have an OpenCL driver more often than they have CLBlast.
+        let clblast = cmd!(shell, "cc -print-file-name=libclblast.so.1").quiet().read()?;
+        shell.copy_file(clblast, shell.create_dir(stage.join("lib"))?)?;
     }
 
     shell.create_dir(&out)?;

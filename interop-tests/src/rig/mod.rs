@@ -57,11 +57,22 @@ pub fn setting(name: &str) -> Option<u64> {
     Some(text.trim().parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}")))
 }
 
+/// Leaves `command` no OpenCL driver.
+fn hide_opencl(command: &mut Command) {
+    command.env("OCL_ICD_VENDORS", "/dev/null").env_remove("OCL_ICD_FILENAMES");
+}
+
 fn trial(case: Case, simulated: bool) -> Trial {
     Trial::test(format!("{}::{}", if simulated { "sim" } else { "gpu" }, case.name), move || {
         let mut command = Command::new(std::env::current_exe()?);
         command.env(CASE, case.name);
         let _folder = simulated.then(|| simulator::Folder::install(&mut command)).transpose()?;
+        match (case.name.contains("opencl"), simulated) {
+            (false, _) => hide_opencl(&mut command),
+            // Debian's loader reads the first, and Khronos's the second.
+            (true, true) => _ = command.env("OCL_ICD_VENDORS", "pocl.icd").env("OCL_ICD_FILENAMES", "libpocl.so.2"),
+            (true, false) => {}
+        }
         let limit = Duration::from_secs(setting("SYCLONE_TEST_SECONDS").unwrap_or(1800));
         print!("{}", output_of(command, limit)?);
         Ok(())

@@ -47,6 +47,8 @@ impl Folder {
         let path = [folder.0.clone()].into_iter().chain(inherited.iter().flat_map(env::split_paths));
         command.env("LD_LIBRARY_PATH", env::join_paths(path).map_err(io::Error::other)?);
         command.env(FOLDER, &folder.0);
+        // NVIDIA's OpenCL would call the simulated driver.
+        super::hide_opencl(command);
         // These would hide simulated devices, or lead the product to a real library.
         for name in ["CUDA_VISIBLE_DEVICES", "CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"] {
             command.env_remove(name);

@@ -9,8 +9,13 @@ use syclone::{Buffer, Complex, Error, ErrorKind, Graph, Layout, Matrix, MemoryKi
 
 use crate::support::{Suite, assert_fails, cases, delay, is_cuda, is_real_cuda};
 
+fn has_dlpack(device: &syclone::Device) -> bool {
+    device.backend() != syclone::Backend::OpenCl
+}
+
 pub fn register(suite: &mut Suite) {
-    cases!(suite: dlpack_keeps_strides, dlpack_refuses_what_does_not_fit, host_arrays_convert);
+    cases!(suite: host_arrays_convert);
+    cases!(suite if has_dlpack: dlpack_keeps_strides, dlpack_refuses_what_does_not_fit);
     cases!(suite if is_cuda: dlpack_follows_the_stream_convention);
     cases!(suite if is_real_cuda: cudarc_slices_on_its_streams, our_buffers_in_cudarc, own_kernels, kernel_errors);
 }

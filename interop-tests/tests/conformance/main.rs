@@ -8,6 +8,8 @@ mod graphs;
 mod guests;
 mod memory;
 mod native;
+#[cfg(feature = "opencl")]
+mod opencl;
 mod queues;
 mod rng;
 mod rng_fit;
@@ -39,6 +41,8 @@ fn main() -> syclone::Result<ExitCode> {
     guests::register(&mut suite);
     memory::register(&mut suite);
     native::register(&mut suite);
+    #[cfg(feature = "opencl")]
+    opencl::register(&mut suite);
     queues::register(&mut suite);
     solver::register(&mut suite);
     rng::register(&mut suite);

@@ -15,11 +15,9 @@ fn set_variable(name: &str, value: &str) {
     unsafe { std::env::set_var(name, value) }
 }
 
-/// Starts a simulated host with no other devices, and no preference in the environment.
+/// Starts a simulated host with no preference in the environment.
 fn boot(modes: &[ComputeMode]) {
     set_variable("SYCLONE_DEVICE", "");
-    set_variable("OCL_ICD_VENDORS", "/dev/null");
-    set_variable("OCL_ICD_FILENAMES", "");
     if modes.is_empty() {
         set_variable("CUDA_VISIBLE_DEVICES", "");
     }

@@ -40,7 +40,8 @@ fn run_simulated(program: &Program, patience: Duration) -> Result<(), String> {
     isolated(run).map(drop)
 }
 
-fn random_programs() {
+/// A runner for as many programs as the environment asks for, with their count and seed.
+fn runner() -> (TestRunner, u64, u64) {
     let (count, seed) = (setting("SYCLONE_TEST_PROGRAMS").unwrap_or(300), setting("SYCLONE_TEST_SEED").unwrap_or(0));
     let config = test_runner::Config {
         cases: count as u32,
@@ -50,10 +51,15 @@ fn random_programs() {
         max_shrink_time: 30_000,
         ..Default::default()
     };
+    (TestRunner::new(config), count, seed)
+}
+
+fn random_programs() {
+    let (mut runner, count, seed) = runner();
     // A real context takes a large part of a second to make, so there the programs share them.
     let real = (!simulator::is_installed()).then(|| (devices(), foreign::Context::create(0)));
     let (steps, patience) = (Cell::new(0), Cell::new(Duration::from_secs(5)));
-    let outcome = TestRunner::new(config).run(&program::program(), |program| {
+    let outcome = runner.run(&program::program(), |program| {
         steps.set(steps.get() + program.steps.len());
         match &real {
             Some((devices, other)) => caller::run(&program, devices.clone(), other, None),
@@ -73,13 +79,33 @@ fn random_programs() {
     println!("{count} programs of {} steps in all passed on {ran_on}", steps.get());
 }
 
+/// The same programs on one GPU, two OpenCL devices and the host. Faults are not injected.
+#[cfg(feature = "opencl")]
+fn programs_with_opencl() {
+    // SAFETY: a case starts with one thread.
+    unsafe { std::env::set_var("POCL_DEVICES", "pthread pthread") };
+    rig::simulate(Config::with_devices(1));
+    let opencl = Device::select_all("opencl").unwrap();
+    let devices = [gpus().unwrap()[0].clone(), opencl[0].clone(), opencl[1].clone(), Device::host()];
+    let ((mut runner, count, seed), other) = (runner(), foreign::Context::create(0));
+    let outcome = runner.run(&program::program(), |program| {
+        caller::run(&program, devices.to_vec(), &other, None);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("seed {seed}: {failure}"));
+    println!("{count} programs passed on {devices:?}");
+}
+
 fn main() -> std::process::ExitCode {
-    rig::main(&cases![
+    let cases = cases![
         Both random_programs,
         Sim sweep::out_of_memory_at_each_call,
         Sim sweep::error_at_each_call,
         Sim sweep::sticky_fault_at_each_call,
         Sim soak::busy_threads_leave_nothing_behind,
         SlowGpu soak::memory_stays_flat,
-    ])
+    ];
+    #[cfg(feature = "opencl")]
+    let cases = [&cases[..], &cases![Both programs_with_opencl,]].concat();
+    rig::main(&cases)
 }

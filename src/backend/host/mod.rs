@@ -5,14 +5,12 @@ use std::sync::{Arc, LazyLock};
 use super::{Backend, Block, ComputeMode, ContextKind, DeviceInfo, DeviceKind, Memory, MemoryKind};
 use super::{Pages, QueueOptions, Release, Scratch, Stream};
 use crate::cpu::{self, HostMemory};
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::op::{Op, Outcome, Ptr, Region};
 
 pub(crate) fn discover() -> &'static [Arc<DeviceInfo>] {
     static HOST: LazyLock<[Arc<DeviceInfo>; 1]> = LazyLock::new(|| {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        // SAFETY: `sysconf` has no preconditions.
-        let [pages, page_size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
         [Arc::new(DeviceInfo {
             backend: Backend::Host,
             index: 0,
@@ -21,7 +19,7 @@ pub(crate) fn discover() -> &'static [Arc<DeviceInfo>] {
             name: format!("{} CPU", std::env::consts::ARCH),
             uuid: None,
             pci_address: None,
-            memory: pages.unsigned_abs() * page_size.unsigned_abs(),
+            memory: Pages::host_memory(),
             compute_units: threads as u32,
             compute_capability: None,
             compute_mode: ComputeMode::Shared,
@@ -54,10 +52,7 @@ impl super::Session for Session {
     }
 
     fn allocate(self: Arc<Self>, kind: MemoryKind, bytes: usize, _stream: Option<&dyn Stream>) -> Result<Memory> {
-        // The system may grant more than it has, and kill the process when the pages are touched.
-        let total = self.info.memory;
-        ensure!(bytes as u64 <= total, OutOfMemory, "{bytes} bytes were asked for, but the host has {total}");
-        let pages = Pages::new(bytes, Pages::ALIGN)?;
+        let pages = Pages::within_host_memory(bytes)?;
         let region = pages.region();
         Ok(Memory { region, host_address: Some(region.address), kind, release: Release::Drop(Box::new(pages)) })
     }

@@ -27,6 +27,9 @@ pub fn run(out: &mut impl Write) -> Outcome {
     for &backend in Backend::ALL {
         writeln!(out, "\n{backend}")?;
         libraries.iter().filter(|library| library.backend == backend).try_for_each(|library| describe(out, library))?;
+        if backend == Backend::OpenCl && cfg!(feature = "opencl") {
+            writeln!(out, "  note     CLBlast's routines run on the device, and all other arithmetic on the host")?;
+        }
         match Device::select_all(backend.name()) {
             Ok(devices) => devices.iter().try_for_each(|device| writeln!(out, "  device   {device}"))?,
             // The driver is a back end's first library, and its absence has been explained.

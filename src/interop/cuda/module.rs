@@ -1,6 +1,6 @@
 //! Users' own kernels.
 
-use std::ffi::{CString, c_void};
+use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,14 +11,9 @@ use crate::backend::cuda::{self, Executor, ours};
 use crate::error::{Result, ensure, error};
 use crate::interop::access::sealed::{Collect, List};
 use crate::interop::access::{Declared, Pointer};
+use crate::interop::command::c_string;
 use crate::runtime::{Access, Allocation, Device, Queue};
 use crate::scalar::Element;
-
-fn c_string(what: &str, text: &str) -> Result<CString> {
-    // Compilers reject the byte order mark that some editors save, and tools often leave a zero at the end.
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
-    CString::new(text).map_err(|error| error!(InvalidArgument, "{what} has a zero byte at {}", error.nul_position()))
-}
 
 /// Kernels loaded on one device. It is unloaded once it, its kernels and their launches are all gone.
 ///

@@ -7,11 +7,11 @@ use cudarc::cublas::sys::{cublasHandle_t, cublasPointerMode_t};
 use cudarc::cusolver::sys::cusolverDnHandle_t;
 
 use super::{CUcontext, CUstream, gpu};
-use crate::backend::Caller;
 use crate::backend::cuda::Executor;
 use crate::error::{Result, error};
 use crate::interop::access::{self, Accesses};
-use crate::runtime::{self, Device, Part, Queue, Submission};
+use crate::interop::command::run_once;
+use crate::runtime::{Device, Part, Queue, Submission};
 
 /// What a queue lends to a native command. None of it may be used after the command returns.
 pub struct Native<'a> {
@@ -116,21 +116,6 @@ impl Drop for Native<'_> {
             self.executor.distrust_handles();
         }
     }
-}
-
-/// Runs `command` on `parts`, and returns its value.
-#[inline]
-fn run_once<R>(
-    operation: &'static str,
-    parts: &[Part<'_>],
-    command: impl FnOnce(&mut [Submission<'_>]) -> Result<R>,
-) -> Result<R> {
-    let (mut command, mut value) = (Some(command), None);
-    runtime::submit(operation, Caller::User, parts, &mut |submissions| {
-        value = command.take().map(|command| command(submissions)).transpose()?;
-        Ok(())
-    })?;
-    Ok(value.expect("a submission that succeeds has run its body"))
 }
 
 /// Runs native CUDA calls as one command of `queue`, ordered against every other use of its [accesses](crate::access).

@@ -1,4 +1,4 @@
-# Sourced by the scripts beside it.
+# Sourced by the scripts in .ci.
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {
@@ -15,8 +15,9 @@ install_system_libraries() {
   install_packages libopenmpi-dev openmpi-bin libclang-dev pocl-opencl-icd ocl-icd-opencl-dev libclblast1 libblas3 liblapack3
 }
 
-# Builds one target with those features, and prints the path of its program.
+# Builds one target with those features, and prints the path of its program. Naming a test as well keeps the
+# dependencies' features the same for every kind of target.
 program() {
-  cargo build "${system_features[@]}" "$@" --message-format=json-render-diagnostics |
+  cargo build "${system_features[@]}" --test command "$@" --message-format=json-render-diagnostics |
     sed -n "s/.*\"executable\":\"\([^\"]*\/$2\(-[0-9a-f]*\)\?\)\".*/\1/p"
 }

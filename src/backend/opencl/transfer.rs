@@ -1,0 +1,92 @@
+//! The copies and fills that the driver has commands for. `None` declines.
+//!
+//! Each function needs its places to hold the bytes named, to stay live until the command is over, and not to overlap.
+
+use std::ptr::{null, null_mut};
+
+use ocl_core::ffi::CL_FALSE;
+
+use super::{Place, Stream, call};
+use crate::backend::Stream as _;
+use crate::error::Result;
+use crate::op::{Axis, Copy, Fill};
+
+pub(super) unsafe fn copy_bytes(stream: &Stream, from: Place, to: Place, bytes: usize) -> Result<()> {
+    let queue = stream.raw();
+    // SAFETY: the caller's promise. The host touches its memory only once the queue has finished with it.
+    unsafe {
+        match (from, to) {
+            _ if bytes == 0 => Ok(()),
+            (Place::Device(from, start), Place::Device(to, offset)) => {
+                call!(clEnqueueCopyBuffer(queue, from, to, start, offset, bytes, 0, null(), null_mut()))
+            }
+            (Place::Device(from, start), Place::Host(to)) => {
+                call!(clEnqueueReadBuffer(queue, from, CL_FALSE, start, bytes, to.cast(), 0, null(), null_mut()))
+            }
+            (Place::Host(from), Place::Device(to, offset)) => {
+                call!(clEnqueueWriteBuffer(queue, to, CL_FALSE, offset, bytes, from.cast(), 0, null(), null_mut()))
+            }
+            (Place::Host(from), Place::Host(to)) => {
+                stream.synchronize().map(|()| from.copy_to_nonoverlapping(to, bytes))
+            }
+        }
+    }
+}
+
+pub(super) unsafe fn copy(stream: &Stream, op: &Copy, from: Place, to: Place) -> Option<Result<()>> {
+    if let Some(bytes) = op.contiguous_bytes() {
+        // SAFETY: the caller's promise.
+        return Some(unsafe { copy_bytes(stream, from, to, bytes) });
+    }
+    // What remains is equal runs at a fixed, ascending pitch. Drivers differ on such a copy within one object.
+    let (Place::Device(from, start), Place::Device(to, offset)) = (from, to) else { return None };
+    let (width, rows) = match op.axes {
+        [rows, Axis { len: 1, .. }, ..] => (1, rows),
+        [Axis { len, from: 1, to: 1 }, rows, Axis { len: 1, .. }, _] => (len, rows),
+        _ => return None,
+    };
+    let pitch =
+        |stride: isize| usize::try_from(stride).ok().filter(|&pitch| pitch >= width).map(|pitch| pitch * op.unit);
+    let (from_pitch, to_pitch) = (pitch(rows.from)?, pitch(rows.to).filter(|_| from != to)?);
+    let [source, target] = [(start, from_pitch), (offset, to_pitch)].map(|(at, pitch)| [at % pitch, at / pitch, 0]);
+    let extent = [width * op.unit, rows.len, 1];
+    // SAFETY: the caller's promise.
+    let copied = unsafe {
+        call!(clEnqueueCopyBufferRect(
+            stream.raw(),
+            from,
+            to,
+            source.as_ptr(),
+            target.as_ptr(),
+            extent.as_ptr(),
+            from_pitch,
+            0,
+            to_pitch,
+            0,
+            0,
+            null(),
+            null_mut()
+        ))
+    };
+    // Some drivers want room for the whole of the last row's pitch.
+    Some(copied).filter(|copied| {
+        copied.as_ref().err().and_then(crate::Error::vendor_code) != Some(ocl_core::ffi::CL_INVALID_VALUE)
+    })
+}
+
+pub(super) unsafe fn fill(stream: &Stream, op: &Fill, to: Place) -> Option<Result<()>> {
+    let [Axis { len, to: 1, .. }, Axis { len: 1, .. }, ..] = op.axes else { return None };
+    // SAFETY: the caller's promise. The driver copies the value, and the host writes only once the queue is idle.
+    Some(unsafe {
+        match to {
+            Place::Device(to, offset) => {
+                let (value, bytes) = (op.value.as_ptr().cast(), len * op.unit);
+                call!(clEnqueueFillBuffer(stream.raw(), to, value, op.unit, offset, bytes, 0, null(), null_mut()))
+            }
+            Place::Host(to) => {
+                let (byte, bytes) = op.as_memset()?;
+                stream.synchronize().map(|()| to.write_bytes(byte, bytes))
+            }
+        }
+    })
+}
