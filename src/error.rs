@@ -108,6 +108,13 @@ impl Error {
         self
     }
 
+    /// Names the operation that failed, in place of the one that it is made of.
+    #[cold]
+    pub(crate) fn renamed(mut self, operation: &'static str) -> Self {
+        self.0.operation = Some(operation);
+        self
+    }
+
     pub(crate) fn at_pivot(mut self, pivot: Option<usize>, batch_index: Option<usize>) -> Self {
         (self.0.pivot, self.0.batch_index) = (pivot, batch_index);
         self

@@ -4,6 +4,7 @@ pub mod blas;
 pub mod fft;
 pub mod rng;
 pub mod solver;
+pub mod sparse;
 pub mod vm;
 
 mod backend;

@@ -51,7 +51,7 @@ impl Rearrangement {
     }
 }
 
-fn in_group(index: usize, error: Error) -> Error {
+pub(crate) fn in_group(index: usize, error: Error) -> Error {
     Error::new(error.kind(), format!("in group {index} (counting from 0), {error}"))
 }
 

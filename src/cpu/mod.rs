@@ -5,6 +5,7 @@ pub(crate) mod fft;
 mod lapack;
 mod memory;
 mod rng;
+mod sparse;
 mod threads;
 mod transfer;
 mod vm;
@@ -40,8 +41,9 @@ pub(crate) fn run(op: &Op, memory: HostMemory<'_>) -> Result<Outcome> {
         Op::Rng(op) => return Ok(rng::run(op, memory)),
         Op::Vm(op) => return Ok(vm::run(op, memory)),
         Op::Blas(op) => return Ok(with_scalar!(op.dtype, T => blas::run::<T>(op, memory), _ => Outcome::Declined)),
-        Op::Lapack(op) => {
-            with_scalar!(op.dtype, T => lapack::run::<T>(&op.routine, memory), _ => return Ok(Outcome::Declined))
+        Op::Lapack(op) => return Ok(with_scalar!(op.dtype, T => lapack::run::<T>(op, memory), _ => Outcome::Declined)),
+        Op::Sparse(op) => {
+            return Ok(with_scalar!(op.y.dtype, T => sparse::run::<T>(op, memory), _ => Outcome::Declined));
         }
     }
     Ok(Outcome::Done)

@@ -100,6 +100,52 @@ macro_rules! with_kernel_list {
                 symmetrize_f32: fft::Symmetrize<f32>,
                 symmetrize_f64: fft::Symmetrize<f64>,
             }
+            solver_status in each, solver {
+                solver_report: each::Each<solver::Report>,
+                solver_repair: each::Each<solver::RepairPivots>,
+            }
+            solver_f32 in each, solver, number {
+                solver_swap_f32: each::Each<solver::SwapRows<f32>>,
+                solver_reflect_f32: each::Each<solver::Reflect<f32>>,
+                solver_diagonal_f32: each::Each<solver::CheckDiagonal<f32>>,
+                solver_screen_f32: each::Each<solver::Screen<f32>>,
+                solver_unblock_f32: each::Each<solver::Unblock<f32>>,
+                solver_blocks_f32: each::Each<solver::BlockSolve<f32>>,
+            }
+            solver_f64 in each, solver, number {
+                solver_swap_f64: each::Each<solver::SwapRows<f64>>,
+                solver_reflect_f64: each::Each<solver::Reflect<f64>>,
+                solver_diagonal_f64: each::Each<solver::CheckDiagonal<f64>>,
+                solver_screen_f64: each::Each<solver::Screen<f64>>,
+                solver_unblock_f64: each::Each<solver::Unblock<f64>>,
+                solver_blocks_f64: each::Each<solver::BlockSolve<f64>>,
+            }
+            solver_c32 in each, solver, number {
+                solver_swap_c32: each::Each<solver::SwapRows<number::C32>>,
+                solver_reflect_c32: each::Each<solver::Reflect<number::C32>>,
+                solver_diagonal_c32: each::Each<solver::CheckDiagonal<number::C32>>,
+                solver_screen_c32: each::Each<solver::Screen<number::C32>>,
+                solver_unblock_c32: each::Each<solver::Unblock<number::C32>>,
+                solver_blocks_c32: each::Each<solver::BlockSolve<number::C32>>,
+            }
+            solver_c64 in each, solver, number {
+                solver_swap_c64: each::Each<solver::SwapRows<number::C64>>,
+                solver_reflect_c64: each::Each<solver::Reflect<number::C64>>,
+                solver_diagonal_c64: each::Each<solver::CheckDiagonal<number::C64>>,
+                solver_screen_c64: each::Each<solver::Screen<number::C64>>,
+                solver_unblock_c64: each::Each<solver::Unblock<number::C64>>,
+                solver_blocks_c64: each::Each<solver::BlockSolve<number::C64>>,
+            }
+            sparse in each, sparse, number {
+                sparse_f32_i32: each::Each<sparse::Product<f32, i32>>,
+                sparse_f32_i64: each::Each<sparse::Product<f32, i64>>,
+                sparse_f64_i32: each::Each<sparse::Product<f64, i32>>,
+                sparse_f64_i64: each::Each<sparse::Product<f64, i64>>,
+                sparse_c32_i32: each::Each<sparse::Product<number::C32, i32>>,
+                sparse_c32_i64: each::Each<sparse::Product<number::C32, i64>>,
+                sparse_c64_i32: each::Each<sparse::Product<number::C64, i32>>,
+                sparse_c64_i64: each::Each<sparse::Product<number::C64, i64>>,
+            }
             philox_uniform in rng {
                 philox_skip: rng::Skip<rng::Philox>,
                 philox_bits: rng::Draw<rng::Philox, rng::Bits>,

@@ -5,6 +5,7 @@
 //! only itself (through `super`), `core`, `libm`, `half` and `num_complex`. After any change, run `cargo xtask kernels`.
 
 pub mod copy;
+pub mod each;
 pub mod fft;
 pub mod float;
 pub mod gemm;
@@ -16,6 +17,8 @@ pub mod reduce;
 pub mod rng;
 pub mod rotation;
 pub mod scale;
+pub mod solver;
+pub mod sparse;
 pub mod thread;
 
 pub(crate) use list::with_kernel_list;

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::error::Result;
-use crate::op::{Op, Ptr};
-use crate::runtime::{Access, Accesses, Allocation, Queue};
+use crate::op::{Op, Ptr, lapack};
+use crate::runtime::{Access, Accesses, Allocation, Queue, Status};
 use crate::scalar::Element;
 
 /// Collects a call's operands. All of its ops then run as one submission.
@@ -49,7 +51,33 @@ impl<'a> Call<'a> {
             accesses.extend(call.accesses.iter().cloned());
             queue.execute(operation, &accesses, ops.as_ref(), super::run)
         })?;
+        call.accesses.iter().try_for_each(|access| access.allocation.report_failure())?;
         Ok(result)
+    }
+
+    /// As [`run`](Self::run), for ops that can fail later. The status has their members, one op after another.
+    pub fn checked<O: IntoIterator<Item = lapack::Op>>(
+        queue: &Queue,
+        operation: &'static str,
+        build: impl FnOnce(&mut Self) -> Result<O>,
+    ) -> Result<Status> {
+        let mut call = Self { accesses: Accesses::new(), first_slot: 0 };
+        let ops = build(&mut call).map(|ops| ops.into_iter().collect());
+        ops.and_then(|ops| call.submit_checked(queue, operation, ops)).map_err(|error| error.during(operation))
+    }
+
+    fn submit_checked(self, queue: &Queue, operation: &'static str, ops: SmallVec<[lapack::Op; 2]>) -> Result<Status> {
+        let record =
+            queue.lease_record(operation, ops.iter().fold(0, |members, op| op.batch.saturating_add(members)))?;
+        let flag = Ptr { slot: self.accesses.len(), offset: record.bytes.start };
+        let mut accesses: Accesses<'_> = self.accesses.iter().cloned().collect();
+        accesses.push(Access::new(&record.slab, record.bytes.clone(), false));
+        let ops = ops.into_iter().scan(flag.add(size_of::<u32>()), |next, op| {
+            let codes = std::mem::replace(next, next.add(op.batch * size_of::<u32>()));
+            Some(Op::Lapack(lapack::Op { status: Some(lapack::Status { flag, codes }), ..op }))
+        });
+        let ops: SmallVec<[Op; 2]> = ops.collect();
+        queue.with_status(&record, &accesses, || queue.execute(operation, &accesses, &ops, super::run))
     }
 
     /// Names `range` of an allocation as an operand, and returns the place where the range starts.

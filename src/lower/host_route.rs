@@ -6,7 +6,7 @@ use crate::backend::{Block, Pages};
 use crate::cpu::{self, HostMemory};
 use crate::error::{Result, ensure};
 use crate::op::{Op, Outcome, Region};
-use crate::runtime::{Route, Submission};
+use crate::runtime::{Access, Route, Submission};
 
 /// The part of one region that a submission may touch.
 struct Span {
@@ -18,7 +18,9 @@ struct Span {
 
 /// Joins the slots whose bytes overlap. Interleaved views must share one copy, or one's write-back would undo another's.
 fn spans(submission: &Submission<'_>) -> Vec<Span> {
-    let operands = submission.part.accesses.iter().map(|access| (access.range.clone(), access.write));
+    // The words of a status are tracked as read, so that the queues which share their slab do not wait for each other.
+    let is_written = |access: &Access<'_>| access.write || access.allocation.is_internal;
+    let operands = submission.part.accesses.iter().map(|access| (access.range.clone(), is_written(access)));
     let temporaries = submission.temporaries.iter().map(|range| (range.clone(), true));
     let mut spans: Vec<_> = (operands.chain(temporaries).zip(&submission.regions).enumerate())
         .map(|(slot, ((range, write), &region))| Span { region, range, write, slots: vec![slot] })

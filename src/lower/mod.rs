@@ -5,6 +5,7 @@ mod call;
 mod fft;
 mod host_route;
 mod lapack;
+mod sparse;
 mod temporaries;
 
 pub(crate) use call::Call;
@@ -23,7 +24,8 @@ pub(crate) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
         Op::Lapack(op) => lapack::trivial(submission, op)?,
         Op::Fft(transform) => return fft::run(submission, op, transform),
         Op::Rng(op) if op.is_empty() => Outcome::Done,
-        Op::Copy(_) | Op::Fill(_) | Op::Vm(_) | Op::Rng(_) => Outcome::Declined,
+        Op::Sparse(op) if op.is_empty() => Outcome::Done,
+        Op::Copy(_) | Op::Fill(_) | Op::Vm(_) | Op::Sparse(_) | Op::Rng(_) => Outcome::Declined,
     };
     if trivial == Outcome::Done || submission.offer(op)? == Outcome::Done {
         return Ok(());
@@ -32,6 +34,7 @@ pub(crate) fn run(submission: &mut Submission<'_>, op: &Op) -> Result<()> {
         Op::Copy(_) | Op::Fill(_) | Op::Vm(_) | Op::Fft(_) | Op::Rng(_) => Outcome::Declined,
         Op::Blas(op) => blas::compose(submission, op)?,
         Op::Lapack(op) => lapack::compose(submission, op)?,
+        Op::Sparse(op) => sparse::compose(submission, op)?,
     };
     if composed == Outcome::Done { Ok(()) } else { host_route::run(submission, op) }
 }

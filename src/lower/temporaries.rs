@@ -71,19 +71,3 @@ fn as_col_major(a: Matrix) -> Option<Matrix> {
 pub(super) fn col_major(submission: &mut Submission<'_>, dtype: DType, batch: usize, a: Matrix) -> Result<Matrix> {
     as_col_major(a).map_or_else(|| copy_of(submission, dtype, batch, a, Layout::ColMajor), Ok)
 }
-
-/// Lets `update` read and write `batch` members of `a` as column-major, through copies only if it has to be.
-pub(super) fn update_col_major(
-    submission: &mut Submission<'_>,
-    dtype: DType,
-    batch: usize,
-    a: Matrix,
-    update: impl FnOnce(&mut Submission<'_>, Matrix) -> Result<()>,
-) -> Result<()> {
-    if let Some(same) = as_col_major(a) {
-        return update(submission, same);
-    }
-    let copy = copy_of(submission, dtype, batch, a, Layout::ColMajor)?;
-    update(submission, copy)?;
-    super::run(submission, &Routine::copy(copy, a).batched(dtype, batch))
-}

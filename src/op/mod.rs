@@ -8,6 +8,7 @@ pub(crate) mod fft;
 pub(crate) mod lapack;
 mod operand;
 pub(crate) mod rng;
+pub(crate) mod sparse;
 mod transfer;
 pub(crate) mod vm;
 
@@ -22,6 +23,7 @@ pub(crate) enum Op {
     Blas(blas::Op),
     Vm(vm::Op),
     Lapack(lapack::Op),
+    Sparse(sparse::Op),
     Fft(fft::Op),
     Rng(rng::Op),
 }

@@ -79,6 +79,10 @@ impl Ptr {
         Self { offset: self.offset + bytes, ..self }
     }
 
+    pub fn pointer<T>(self, regions: &[Region]) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.address(regions))
+    }
+
     pub fn address(self, regions: &[Region]) -> usize {
         regions[self.slot].address.wrapping_add(self.offset)
     }

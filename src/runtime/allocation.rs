@@ -21,6 +21,8 @@ pub(crate) struct Allocation {
     pub kind: MemoryKind,
     /// Lent for a limited time, so no graph may keep it.
     pub is_transient: bool,
+    /// The runtime's own memory, which unrelated calls share: staging blocks, and the words of statuses.
+    pub is_internal: bool,
     release: Option<Release>,
     pub(super) charge: Option<Charge>,
     /// Submissions hold this while they enqueue. On the host, where they also compute, readers share it.
@@ -31,7 +33,17 @@ impl Allocation {
     pub fn new(session: Arc<dyn Session>, memory: Memory) -> Self {
         let Memory { region, host_address, kind, release } = memory;
         let track = RwLock::default();
-        Self { session, region, host_address, kind, is_transient: false, release: Some(release), charge: None, track }
+        Self {
+            session,
+            region,
+            host_address,
+            kind,
+            is_transient: false,
+            is_internal: false,
+            release: Some(release),
+            charge: None,
+            track,
+        }
     }
 
     /// No memory, only tracking: `owner` drops once every submission that named this has finished.

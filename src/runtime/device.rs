@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::reentry;
 use super::staging::Staging;
+use super::status::Records;
 use super::usage::{Ledger, MemoryUsage};
 use crate::backend::{self, Backend, ContextKind, DeviceInfo, host};
 use crate::error::{Result, ensure};
@@ -31,13 +32,19 @@ pub struct Device(Arc<Shared>);
 
 struct Shared {
     staging: Staging,
+    records: Records,
     ledger: Arc<Ledger>,
     backend: backend::Device,
 }
 
 impl Device {
     pub(crate) fn wrap(backend: backend::Device) -> Self {
-        Self(Arc::new(Shared { staging: Staging::default(), ledger: Ledger::new(), backend }))
+        Self(Arc::new(Shared {
+            staging: Staging::default(),
+            records: Records::default(),
+            ledger: Ledger::new(),
+            backend,
+        }))
     }
 
     /// The handle that is already open for a discovered device, or a new one.
@@ -124,6 +131,10 @@ impl Device {
     #[inline]
     pub(crate) fn native(&self) -> &backend::Device {
         &self.0.backend
+    }
+
+    pub(super) fn records(&self) -> &Records {
+        &self.0.records
     }
 
     pub(super) fn staging(&self) -> &Staging {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::allocation::Right;
 use super::queue::Lowering;
+use super::status::Record;
 use super::{Access, Accesses, Allocation, Device, Part, Queue, Submission, reentry};
 use crate::backend::NativeGraph;
 use crate::error::{Result, ensure, error};
@@ -33,6 +34,8 @@ pub(super) struct Recording {
     held: BTreeMap<usize, Held>,
     /// `None` if the back end captures the work itself.
     steps: Option<Vec<Step>>,
+    /// Where the calls that can fail say so.
+    pub records: Vec<Arc<Record>>,
 }
 
 impl Recording {
@@ -94,6 +97,7 @@ pub struct Graph {
     program: Program,
     /// The first stands for the graph itself: writing it orders launches, and keeps a native graph past the last.
     held: Vec<Held>,
+    records: Vec<Arc<Record>>,
     device: Device,
 }
 
@@ -134,7 +138,11 @@ impl Graph {
         queue.submit("Graph::record", &[], |_| Ok(()))?;
         let (settings, session) = (queue.settings().clone(), queue.session().clone());
         let mut executor = session.clone().open(settings.options)?;
-        let recording = Recording { held: BTreeMap::new(), steps: (!executor.begin_capture()?).then(Vec::new) };
+        let recording = Recording {
+            held: BTreeMap::new(),
+            steps: (!executor.begin_capture()?).then(Vec::new),
+            records: Vec::new(),
+        };
         let inner = Queue::assemble(settings, queue.context().clone(), session, executor, Some(recording));
         queue.lock().recorders.push(std::thread::current().id());
         Ok(Recorder { outer: queue, inner })
@@ -150,7 +158,7 @@ impl Graph {
         let itself = Arc::new(Allocation::keeping(queue.session().clone(), Box::new(native.clone())));
         let held = [Held { allocation: itself, write: true, epoch: 0 }].into_iter().chain(recording.held.into_values());
         let program = native.map_or_else(|| Program::Steps(recording.steps.unwrap_or_default()), Program::Native);
-        Ok(Self { program, held: held.collect(), device: queue.device().clone() })
+        Ok(Self { program, held: held.collect(), records: recording.records, device: queue.device().clone() })
     }
 
     /// Enqueues the recorded work on any queue of the graph's device.
@@ -168,11 +176,14 @@ impl Graph {
         let accesses: smallvec::SmallVec<[_; 16]> = (self.held.iter())
             .map(|held| Access { right: replay(held), ..Access::whole(&held.allocation, held.write) })
             .collect();
-        queue.submit(OPERATION, &accesses, |submission| match (&self.program, submission.executor.stream()) {
-            (Program::Native(graph), Some(stream)) => graph.launch(&*stream),
-            (Program::Native(_), None) => Err(error!(WrongDevice, "the queue has no stream")),
-            (Program::Steps(steps), _) => steps.iter().try_for_each(|step| step.run(submission)),
-        })
+        let submit = || {
+            queue.submit(OPERATION, &accesses, |submission| match (&self.program, submission.executor.stream()) {
+                (Program::Native(graph), Some(stream)) => graph.launch(&*stream),
+                (Program::Native(_), None) => Err(error!(WrongDevice, "the queue has no stream")),
+                (Program::Steps(steps), _) => steps.iter().try_for_each(|step| step.run(submission)),
+            })
+        };
+        if self.records.is_empty() { submit() } else { queue.watch(&self.records, true, &accesses, submit) }
     }
 
     /// The device that the graph was recorded for.

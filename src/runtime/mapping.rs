@@ -72,6 +72,7 @@ impl<T: Element> Buffer<T> {
     /// If the host cannot reach the memory, or the device has failed.
     pub fn map(&self) -> Result<Mapped<'_, T>> {
         let mapping = Mapping::new(&self.storage.allocation, false).map_err(|error| error.during("map"))?;
+        self.storage.allocation.report_failure()?;
         Ok(Mapped(mapping, PhantomData))
     }
 
@@ -82,6 +83,7 @@ impl<T: Element> Buffer<T> {
     /// If the host cannot reach the memory, or the device has failed.
     pub fn map_mut(&mut self) -> Result<MappedMut<'_, T>> {
         let mapping = Mapping::new(&self.storage.allocation, true).map_err(|error| error.during("map_mut"))?;
+        self.storage.allocation.report_failure()?;
         Ok(MappedMut(Mapped(mapping, PhantomData), PhantomData))
     }
 }

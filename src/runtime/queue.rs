@@ -7,6 +7,7 @@ use std::thread::ThreadId;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::context::Failures;
+use super::doubts::Pending;
 use super::graph::Recording;
 use super::timeline::Timeline;
 use super::{Access, Context, Device, Event, Part, QueueBuilder, Route, Submission, reentry, submit};
@@ -40,6 +41,7 @@ struct Shared {
     timeline: Option<Arc<Timeline>>,
     is_recording: bool,
     failures: Arc<Failures>,
+    pending: Arc<Pending>,
     session: Arc<dyn Session>,
     context: Context,
     settings: QueueBuilder,
@@ -101,6 +103,7 @@ impl Queue {
             state: Mutex::new(state),
             timeline,
             is_recording,
+            pending: Pending::new(failures.clone()),
             failures,
             session,
             context,
@@ -142,8 +145,10 @@ impl Queue {
         self.refuse_if_recording("wait")?;
         // An empty submission brings in what the queue stands behind, such as the caller's per-thread stream.
         self.submit("wait", &[], |_| Ok(()))?;
+        let calls = self.0.pending.so_far();
         self.timeline().map_or(Ok(()), |timeline| timeline.drain()).map_err(|error| error.during("wait"))?;
-        self.0.failures.report()
+        self.0.failures.report()?;
+        if calls.is_empty() { Ok(()) } else { self.0.pending.report(calls) }
     }
 
     /// An event that completes when all work submitted so far has.
@@ -255,6 +260,10 @@ impl Queue {
 
     pub(super) fn settings(&self) -> &QueueBuilder {
         &self.0.settings
+    }
+
+    pub(super) fn pending(&self) -> &Arc<Pending> {
+        &self.0.pending
     }
 
     pub(super) fn failures(&self) -> &Arc<Failures> {

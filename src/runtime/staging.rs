@@ -75,6 +75,7 @@ impl Staging {
                 let (mut block, _) = made.inspect_err(|_| home.lock().count -= 1)?;
                 // A wait for the block must not cover work submitted after its copy.
                 block.track.get_mut().shared = true;
+                block.is_internal = true;
                 return Ok(Lease { class: home, block: Arc::new(block) });
             }
             index -= 1;

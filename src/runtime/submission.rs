@@ -4,6 +4,7 @@ use parking_lot::{MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 use smallvec::SmallVec;
 
 use super::allocation::Right;
+use super::doubts::Doubt;
 use super::queue::State;
 use super::reentry::Inside;
 use super::trace::Trace;
@@ -188,6 +189,7 @@ impl<'a> Locked<'a> {
             kept.write |= same && next.write;
             same
         });
+        let mut is_doubted = false;
         for claims in self.claims.chunk_by_mut(|a, b| std::ptr::eq(a.allocation, b.allocation)) {
             let conflict = claims.len() > 1 && claims.iter().any(|claim| claim.write);
             ensure!(!conflict, "one queue of the group writes a buffer that another one uses");
@@ -198,9 +200,25 @@ impl<'a> Locked<'a> {
             if let Right::Replay(epoch) = claim.right {
                 lock.track().allow_replay(claim.write, epoch)?;
             }
+            is_doubted |= lock.track().doubts.iter().any(Doubt::is_open);
             claim.lock = Some(lock);
         }
+        if is_doubted {
+            self.spread_doubts();
+        }
         Ok(())
+    }
+
+    /// Makes what the submission writes depend on the unchecked calls that any of its operands depends on.
+    #[cold]
+    fn spread_doubts(&mut self) {
+        let held = self.claims.iter().filter_map(|claim| claim.lock.as_ref()).flat_map(|lock| &lock.track().doubts);
+        let doubts: SmallVec<[Doubt; 6]> = held.filter(|doubt| doubt.is_open()).cloned().collect();
+        for claim in self.claims.iter_mut().filter(|claim| claim.write && !claim.allocation.is_internal) {
+            if let Some(Lock::Exclusive(track)) = &mut claim.lock {
+                doubts.iter().for_each(|doubt| doubt.join(&mut track.doubts));
+            }
+        }
     }
 
     /// Calls `visit` with the part, the kind of access and the track of each claim that holds an exclusive lock.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::doubts::Doubt;
 use super::timeline::Timeline;
 use crate::backend::Event;
 use crate::error::{Result, ensure};
@@ -52,6 +53,8 @@ pub(super) struct Track {
     mapped_writes: usize,
     /// Rises when the memory moves somewhere that graphs recorded earlier must not write to.
     pub epoch: u64,
+    /// Unchecked calls that the contents depend on.
+    pub doubts: Vec<Doubt>,
 }
 
 impl Track {

@@ -172,7 +172,7 @@ impl Queue {
                 self.download_run(operation, from.skip(index * share), run)
             })
         };
-        run().map_err(|error| error.during(operation))
+        run().and_then(|()| allocation.report_failure()).map_err(|error| error.during(operation))
     }
 
     /// Lends `submit` an allocation that the device can write a small result to, waits, and fills `result` from it.

@@ -1,4 +1,6 @@
-//! Dense linear systems.
+//! Dense linear systems, least squares, eigenvalues and singular values.
+//!
+//! Most programs want a factor object: [`Lu`], [`Cholesky`], [`Ldlt`], [`Qr`], [`Eigh`] or [`Svd`].
 //!
 //! ```
 //! use syclone::{Buffer, Device, Matrix, Queue, solver};
@@ -10,120 +12,56 @@
 //! assert_eq!(x.to_vec(&queue)?, [1.0, 2.0]);
 //! # Ok::<(), syclone::Error>(())
 //! ```
+//!
+//! The functions are LAPACK's, with its output formats, in four types and either layout. One function serves a real
+//! name and its complex twin. Scratch memory is the queue's own. A routine that can fail on its data returns a
+//! [`Status`], and a triangle that is not named is neither read nor changed.
+//!
+//! # Errors
+//!
+//! Each function fails, with nothing enqueued, if the sizes do not agree or an operand is on another device. Those that
+//! may block also fail while a graph is being recorded. On CUDA, no extent or leading dimension may reach 2³¹.
 
-use crate::error::{Result, ensure, error};
-use crate::lower::Call;
-use crate::op::lapack::Routine;
-use crate::op::{self, Layout, Uplo};
-use crate::runtime::{Buffer, Queue};
-use crate::scalar::Scalar;
-use crate::view::{AsColumnsMut, Matrix};
+mod batched;
+mod determinant;
+mod factors;
+mod orthogonal;
+mod pivots;
+mod spectral;
+mod triangular;
 
-/// Takes a square matrix over for a factorisation, in the column-major form that every later solve wants.
-fn take_over<T: Scalar>(queue: &Queue, name: &'static str, a: Matrix<T>) -> Result<Matrix<T>> {
-    let take = || {
-        ensure!(a.rows() == a.cols(), "the matrix is {}x{}, but it must be square", a.rows(), a.cols());
-        queue.refuse_if_recording(name)?;
-        a.buffer().storage.allocation.check_session(queue.session())?;
-        a.buffer().storage.allocation.retire_graphs()?;
-        if a.layout() == Layout::ColMajor { Ok(a) } else { Matrix::copy_of(queue, &a, Layout::ColMajor) }
-    };
-    take().map_err(|error| error.during(name))
+pub use batched::*;
+pub use determinant::Determinant;
+pub use factors::{Cholesky, Eigh, Ldlt, Lu, Qr, Svd};
+pub use orthogonal::*;
+pub use pivots::Pivots;
+pub use spectral::*;
+pub use triangular::*;
+
+use crate::error::{Result, ensure};
+use crate::op::lapack::Op;
+pub use crate::op::lapack::{Form, Pencil};
+use crate::op::{self, Matrix, Vector};
+pub use crate::runtime::Status;
+
+fn check_square(name: &str, a: &Matrix) -> Result<()> {
+    ensure!(a.rows == a.cols, "{name} is {}, but it must be square", a.size());
+    Ok(())
 }
 
-fn check_rows(a: &op::Matrix, b: &op::Matrix) -> Result<()> {
+fn check_rows(a: &Matrix, b: &Matrix) -> Result<()> {
+    check_square("a", a)?;
     ensure!(a.rows == b.rows, "the matrix is {}, but the right-hand side has {} rows", a.size(), b.rows);
     Ok(())
 }
 
-/// The 0-based pivot that LAPACK's `info` blames.
-fn failed_pivot(info: i32) -> Option<usize> {
-    usize::try_from(info).ok()?.checked_sub(1)
+/// Gives back the vector `name`, if it has the length that `a` calls for.
+fn sized(name: &str, x: Vector, len: usize, a: &Matrix) -> Result<Vector> {
+    ensure!(x.len == len, "{name} has {} elements, but must have {len} for a {} matrix", x.len, a.size());
+    Ok(x)
 }
 
-/// `A = P L U`, with partial pivoting, for a square matrix.
-#[derive(Debug)]
-pub struct Lu<T: Scalar> {
-    factors: Matrix<T>,
-    pivots: Buffer<i32>,
-}
-
-impl<T: Scalar> Lu<T> {
-    /// Factors `a`, and waits.
-    ///
-    /// # Errors
-    ///
-    /// If `a` is not square, or is singular. [`Error::pivot`](crate::Error::pivot) then gives the first zero pivot.
-    pub fn factor(queue: &Queue, a: Matrix<T>) -> Result<Self> {
-        const NAME: &str = "Lu::factor";
-        let mut factors = take_over(queue, NAME, a)?;
-        let mut pivots = Buffer::for_overwrite(queue, factors.rows())?;
-        let info = Call::fetch(queue, NAME, |call, info| {
-            Ok(Routine::Getrf { a: factors.view_mut().bind(call), pivots: pivots.view_mut().bind(call).at, info }
-                .of(T::DTYPE))
-        })?;
-        match failed_pivot(info) {
-            None => Ok(Self { factors, pivots }),
-            Some(pivot) => Err(error!(Singular, "the matrix is singular: pivot {pivot} (counting from 0) is zero")
-                .at_pivot(Some(pivot), None)
-                .during(NAME)),
-        }
-    }
-
-    /// Replaces each column `b` of `rhs` with the solution of `A x = b`.
-    ///
-    /// # Errors
-    ///
-    /// If `rhs` has the wrong number of rows.
-    pub fn solve_in_place(&self, queue: &Queue, rhs: &mut impl AsColumnsMut<T>) -> Result<()> {
-        Call::run(queue, "Lu::solve_in_place", |call| {
-            let (lu, b) = (self.factors.view().bind(call), rhs.as_columns_mut()?.bind(call));
-            check_rows(&lu, &b)?;
-            Ok(Routine::Getrs { lu, pivots: self.pivots.view().bind(call).at, b }.of(T::DTYPE))
-        })
-    }
-}
-
-/// `A = L Lᴴ`, for a Hermitian positive definite matrix.
-#[derive(Debug)]
-pub struct Cholesky<T: Scalar> {
-    factor: Matrix<T>,
-}
-
-impl<T: Scalar> Cholesky<T> {
-    /// Factors `a`, reading only its lower triangle, and waits.
-    ///
-    /// # Errors
-    ///
-    /// If `a` is not square, or is not positive definite. [`Error::pivot`](crate::Error::pivot) then gives the first
-    /// pivot that is not positive.
-    pub fn factor(queue: &Queue, a: Matrix<T>) -> Result<Self> {
-        const NAME: &str = "Cholesky::factor";
-        let mut factor = take_over(queue, NAME, a)?;
-        let info = Call::fetch(queue, NAME, |call, info| {
-            Ok(Routine::Potrf { uplo: Uplo::Lower, a: factor.view_mut().bind(call), info }.of(T::DTYPE))
-        })?;
-        match failed_pivot(info) {
-            None => Ok(Self { factor }),
-            Some(pivot) => Err(error!(
-                NotPositiveDefinite,
-                "the matrix is not positive definite: pivot {pivot} (counting from 0) is not positive"
-            )
-            .at_pivot(Some(pivot), None)
-            .during(NAME)),
-        }
-    }
-
-    /// Replaces each column `b` of `rhs` with the solution of `A x = b`.
-    ///
-    /// # Errors
-    ///
-    /// If `rhs` has the wrong number of rows.
-    pub fn solve_in_place(&self, queue: &Queue, rhs: &mut impl AsColumnsMut<T>) -> Result<()> {
-        Call::run(queue, "Cholesky::solve_in_place", |call| {
-            let (factor, b) = (self.factor.view().bind(call), rhs.as_columns_mut()?.bind(call));
-            check_rows(&factor, &b)?;
-            Ok(Routine::Potrs { uplo: Uplo::Lower, factor, b }.of(T::DTYPE))
-        })
-    }
+/// For [`Call::run`](crate::lower::Call::run).
+fn sure(op: Op) -> op::Op {
+    op.into()
 }

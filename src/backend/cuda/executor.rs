@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use cudarc::cublas::sys::{cublasAtomicsMode_t, cublasHandle_t, cublasMath_t, cublasPointerMode_t};
 use cudarc::cusolver::sys::cusolverDnHandle_t;
+use cudarc::cusparse::sys::{cusparseHandle_t, cusparsePointerMode_t};
 use cudarc::driver::sys::CUstream;
 
 use super::graph::{Capture, Graph};
 use super::handles::Handles;
 use super::library::call;
 use super::memory::Block;
-use super::{Context, Event, Stream, blas, fft, lapack, rng, transfer};
+use super::{Context, Event, Stream, blas, fft, lapack, rng, sparse, transfer};
 use crate::backend::{self, Block as _, NativeGraph, Precision, QueueOptions, Scratch, Stream as _, WaitMode};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::op::{Op, Outcome, Region};
@@ -143,6 +144,18 @@ impl Executor {
         Ok(handle)
     }
 
+    /// The cuSPARSE handle, on this queue's stream, taking scalars from where `mode` says.
+    pub fn sparse(&mut self, mode: cusparsePointerMode_t) -> Result<cusparseHandle_t> {
+        let (handles, context) = self.handles();
+        let handle = handles.sparse(context)?;
+        // SAFETY: the handle is live, and only this queue uses it.
+        unsafe {
+            call!(cusparse::cusparseSetStream(handle, self.raw_stream().cast()))?;
+            call!(cusparse::cusparseSetPointerMode(handle, mode))?;
+        }
+        Ok(handle)
+    }
+
     /// Whether work submitted here is in order with work on `stream`.
     pub fn stands_for(&self, stream: CUstream) -> bool {
         stream == if self.bridge.is_some() { Stream::PER_THREAD } else { self.raw_stream() }
@@ -179,6 +192,7 @@ impl Executor {
             Op::Blas(op) => blas::run(self, op, regions),
             Op::Vm(op) => super::vm::run(self, op, regions),
             Op::Lapack(op) => lapack::run(self, op, regions),
+            Op::Sparse(op) => sparse::run(self, op, regions),
             Op::Fft(op) => fft::run(self, op, regions),
             Op::Rng(op) => rng::run(self, op, regions),
         }

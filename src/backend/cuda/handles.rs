@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use cudarc::cublas::sys::{cublasContext, cublasHandle_t};
 use cudarc::cusolver::sys::{cusolverDnContext, cusolverDnHandle_t};
+use cudarc::cusparse::sys::{cusparseContext, cusparseHandle_t};
 use cudarc::driver::sys::{CUevent_st, CUstream};
 use parking_lot::Mutex;
 
@@ -23,6 +24,7 @@ type Guarded<'a> = &'a dyn Fn(&dyn Fn() -> Result<()>);
 pub(super) struct Handles {
     blas: Option<Raw<cublasContext>>,
     solver: Option<Raw<cusolverDnContext>>,
+    sparse: Option<Raw<cusparseContext>>,
 }
 
 fn get_or_create<T>(
@@ -50,8 +52,13 @@ impl Handles {
         get_or_create(&mut self.solver, context, |raw| unsafe { call!(cusolver::cusolverDnCreate(raw)) })
     }
 
+    pub fn sparse(&mut self, context: &Context) -> Result<cusparseHandle_t> {
+        // SAFETY: `raw` is a valid place for the result.
+        get_or_create(&mut self.sparse, context, |raw| unsafe { call!(cusparse::cusparseCreate(raw)) })
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.blas.is_none() && self.solver.is_none()
+        self.blas.is_none() && self.solver.is_none() && self.sparse.is_none()
     }
 
     fn destroy(self, guarded: Guarded<'_>) {
@@ -59,6 +66,7 @@ impl Handles {
         unsafe {
             self.blas.inspect(|raw| guarded(&|| call!(cublas::cublasDestroy_v2(raw.get()))));
             self.solver.inspect(|raw| guarded(&|| call!(cusolver::cusolverDnDestroy(raw.get()))));
+            self.sparse.inspect(|raw| guarded(&|| call!(cusparse::cusparseDestroy(raw.get()))));
         }
     }
 }

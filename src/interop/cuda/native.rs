@@ -5,6 +5,7 @@ use std::ffi::c_void;
 
 use cudarc::cublas::sys::{cublasHandle_t, cublasPointerMode_t};
 use cudarc::cusolver::sys::cusolverDnHandle_t;
+use cudarc::cusparse::sys::{cusparseHandle_t, cusparsePointerMode_t};
 
 use super::{CUcontext, CUstream, gpu};
 use crate::backend::Caller;
@@ -76,6 +77,16 @@ impl<'a> Native<'a> {
         self.lent_handles = true;
         let context = self.executor.context().clone();
         context.run(|| self.executor.solver())
+    }
+
+    /// The queue's cuSPARSE handle: on its stream, and taking scalars from the host.
+    ///
+    /// # Errors
+    ///
+    /// If cuSPARSE is missing or cannot start.
+    pub fn cusparse(&mut self) -> Result<cusparseHandle_t> {
+        let context = self.executor.context().clone();
+        context.run(|| self.executor.sparse(cusparsePointerMode_t::CUSPARSE_POINTER_MODE_HOST))
     }
 
     /// Device memory for this command's work: `bytes` of it, aligned to 256, with unspecified contents.
