@@ -12,6 +12,7 @@ mod queues;
 mod rng;
 mod rng_fit;
 mod solver;
+mod sparse;
 mod strided;
 mod support;
 mod views;
@@ -41,6 +42,7 @@ fn main() -> syclone::Result<ExitCode> {
     native::register(&mut suite);
     queues::register(&mut suite);
     solver::register(&mut suite);
+    sparse::register(&mut suite);
     rng::register(&mut suite);
     rng_fit::register(&mut suite);
     curand::register(&mut suite);
