@@ -2,10 +2,10 @@
 //!
 //! `cargo run --release --example conjugate_gradients [FILE.mtx]`
 
-#[path = "support/conjugate_gradients.rs"]
-mod method;
 #[path = "support/matrix_market.rs"]
 mod matrix_market;
+#[path = "support/conjugate_gradients.rs"]
+mod method;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -66,7 +66,10 @@ fn main() -> Result<()> {
         (0..5).try_for_each(|_| solver.graph.launch(&queue))?;
         iterations += 5 * STEPS;
     }
-    println!("iterations: {iterations}, at {:.1} µs each", start.elapsed().as_secs_f64() * 1e6 / iterations.max(1) as f64);
+    println!(
+        "iterations: {iterations}, at {:.1} µs each",
+        start.elapsed().as_secs_f64() * 1e6 / iterations.max(1) as f64
+    );
 
     let residual = norm(&mut times(&solver.x.to_vec(&queue)?).iter().zip(&b).map(|(found, b)| found - b));
     println!("residual, computed on the host: {residual:.3e}, for a goal of {goal:.3e}");

@@ -38,13 +38,15 @@ fn main() -> Result<()> {
     let [first, disturbance, blur] = DEVIATIONS;
     let (mut motion, sensor) = (diagonal(&queue, [STATE; 2], 1.0)?, diagonal(&queue, [MEASURED, STATE], 1.0)?);
     syclone::fill(&queue, 1.0, &mut motion.block_mut(..MEASURED, MEASURED..)?.diagonal_mut()?)?;
-    let (process, noise) = (diagonal(&queue, [STATE; 2], disturbance.powi(2))?, diagonal(&queue, [MEASURED; 2], blur.powi(2))?);
+    let (process, noise) =
+        (diagonal(&queue, [STATE; 2], disturbance.powi(2))?, diagonal(&queue, [MEASURED; 2], blur.powi(2))?);
 
     let mut engine = rng::Philox4x32x10::new(&queue, 777)?;
     let (mut truth, mut kicks) = (Buffer::zeros(&queue, count * STATE)?, Buffer::zeros(&queue, count * STATE)?);
     let mut readings = Buffer::zeros(&queue, count * MEASURED)?;
     rng::generate(&queue, &mut engine, rng::Gaussian::new(0.0, first)?, &mut truth)?;
-    let (mut x, mut p, mut moved, mut half) = (batch(STATE, 1)?, batch(STATE, STATE)?, batch(STATE, 1)?, batch(STATE, STATE)?);
+    let (mut x, mut p, mut moved, mut half) =
+        (batch(STATE, 1)?, batch(STATE, STATE)?, batch(STATE, 1)?, batch(STATE, STATE)?);
     let (mut seen, mut gain, mut s) = (batch(MEASURED, STATE)?, batch(MEASURED, STATE)?, batch(MEASURED, MEASURED)?);
     blas::copy_batch(&queue, diagonal(&queue, [STATE; 2], first.powi(2))?, &mut p)?;
 
@@ -53,7 +55,10 @@ fn main() -> Result<()> {
         // The world moves, and is measured.
         rng::generate(q, &mut engine, rng::Gaussian::new(0.0, disturbance)?, &mut kicks)?;
         rng::generate(q, &mut engine, rng::Gaussian::new(0.0, blur)?, &mut readings)?;
-        let (mut next, mut z) = (kicks.as_batch_mut(count, [STATE, 1], Layout::ColMajor)?, readings.as_batch_mut(count, [MEASURED, 1], Layout::ColMajor)?);
+        let (mut next, mut z) = (
+            kicks.as_batch_mut(count, [STATE, 1], Layout::ColMajor)?,
+            readings.as_batch_mut(count, [MEASURED, 1], Layout::ColMajor)?,
+        );
         blas::gemm_batch(q, 1.0, &motion, truth.as_batch(count, [STATE, 1], Layout::ColMajor)?, 1.0, &mut next)?;
         blas::gemm_batch(q, 1.0, &sensor, &next, 1.0, &mut z)?;
         syclone::copy(q, &next, &mut truth.as_batch_mut(count, [STATE, 1], Layout::ColMajor)?)?;

@@ -10,6 +10,7 @@ mod runtime;
 mod scope;
 mod small;
 mod solver;
+mod sparse;
 mod sweep;
 mod vendor;
 mod vm;
@@ -21,8 +22,13 @@ use vendor::Gpu;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group<On> = (&'static str, fn(&mut Report, &On) -> Result);
 
-const HOST_GROUPS: &[Group<Device>] =
-    &[("host/gemm", blas::host), ("host/sweep", sweep::host), ("host/fft", fft::host), ("host/rng", rng::host)];
+const HOST_GROUPS: &[Group<Device>] = &[
+    ("host/gemm", blas::host),
+    ("host/sweep", sweep::host),
+    ("host/solver", solver::host),
+    ("host/fft", fft::host),
+    ("host/rng", rng::host),
+];
 
 const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/scope", scope::run),
@@ -35,6 +41,7 @@ const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/small", small::run),
     ("gpu/vm", vm::run),
     ("gpu/solver", solver::run),
+    ("gpu/sparse", sparse::run),
     ("gpu/fft", fft::gpu),
     ("gpu/strided", fft::staging),
     ("gpu/rng", rng::gpu),

@@ -48,7 +48,8 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
     let (handle, stream) = (solver.cu(), gpu.stream.cu_stream());
     for (name, n) in NAMES.into_iter().flat_map(|name| [30, 1500, 5000].map(|n| (name, n))) {
         let (mut problem, integers) = (Problem::new(&gpu.queue, name, n)?, Buffer::<i32>::zeros(&gpu.queue, n + 1)?);
-        let (a, copy, tau) = (gpu.address(problem.a.buffer())?, gpu.address(problem.copy.buffer())?, gpu.address(&problem.tau)?);
+        let (a, copy, tau) =
+            (gpu.address(problem.a.buffer())?, gpu.address(problem.copy.buffer())?, gpu.address(&problem.tau)?);
         let (pivots, size, mut length) = (gpu.address(&integers)?, n as i32, 0);
         // SAFETY: the matrix is live and has this size.
         unsafe {
@@ -77,7 +78,11 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
         let calls = if n < 100 { 20 } else { 1 };
         report.compare(
             &format!("f64 {name} {n}: copy, factor, check"),
-            &mut || gpu.ours(calls, |queue| syclone::copy(queue, &problem.a, &mut problem.copy).and_then(|()| problem.factor(queue, name))),
+            &mut || {
+                gpu.ours(calls, |queue| {
+                    syclone::copy(queue, &problem.a, &mut problem.copy).and_then(|()| problem.factor(queue, name))
+                })
+            },
             &mut [("cuSOLVER", (n > 2000).then_some(0.97), &mut || gpu.theirs(calls, raw))],
         );
     }
@@ -109,8 +114,10 @@ pub fn host(report: &mut Report, device: &Device) -> Result {
         let mut theirs = || {
             copy.copy_from_slice(&values);
             let (mut seen, one) = (0i32, std::ptr::without_provenance(1));
-            let (n, length, info): (P, P, P) = ((&raw const size).cast(), (&raw const length).cast(), (&raw mut seen).cast());
-            let [a, side, work] = [&mut copy, &mut side, &mut work].map(|values| values.as_mut_ptr().cast_const().cast());
+            let (n, length, info): (P, P, P) =
+                ((&raw const size).cast(), (&raw const length).cast(), (&raw mut seen).cast());
+            let [a, side, work] =
+                [&mut copy, &mut side, &mut work].map(|values| values.as_mut_ptr().cast_const().cast());
             // SAFETY: these are the routine's arguments, and `side` has room for the pivots or for `tau`.
             let seconds = timed(|| unsafe {
                 match name {
@@ -126,7 +133,11 @@ pub fn host(report: &mut Report, device: &Device) -> Result {
             syclone::copy(&queue, &problem.a, &mut problem.copy).unwrap();
             timed(|| problem.factor(&queue, name).unwrap())
         };
-        report.compare(&format!("host f64 {name} {n}"), &mut ours, &mut [("OpenBLAS", (n == 2000).then_some(0.7), &mut theirs)]);
+        report.compare(
+            &format!("host f64 {name} {n}"),
+            &mut ours,
+            &mut [("OpenBLAS", (n == 2000).then_some(0.7), &mut theirs)],
+        );
     }
     Ok(())
 }

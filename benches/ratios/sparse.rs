@@ -15,23 +15,34 @@ use crate::report::Report;
 use crate::{Gpu, Result};
 
 /// `y = a x` on cuSPARSE, with its descriptors and workspace made once. They last until the benchmark exits.
-fn by_hand(gpu: &Gpu, a: &SparseMatrix<f64>, x: *mut f64, y: *mut f64) -> Result<impl Fn() -> sys::cusparseStatus_t + use<>> {
+fn by_hand(
+    gpu: &Gpu,
+    a: &SparseMatrix<f64>,
+    x: *mut f64,
+    y: *mut f64,
+) -> Result<impl Fn() -> sys::cusparseStatus_t + use<>> {
     let (offsets, columns, values) = a.to_csr(&gpu.queue)?;
     let indices = [Buffer::from_slice(&gpu.queue, &offsets)?, Buffer::from_slice(&gpu.queue, &columns)?];
     let (values, n, entries) = (Buffer::from_slice(&gpu.queue, &values)?, a.shape()[0] as i64, a.nnz() as i64);
     let (index, real) = (sys::cusparseIndexType_t::CUSPARSE_INDEX_32I, sys::cudaDataType::CUDA_R_64F);
-    let (base, algorithm) = (sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO, sys::cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT);
+    let (base, algorithm) =
+        (sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO, sys::cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT);
     let (mut handle, mut matrix, mut from, mut to, mut bytes) = (null_mut(), null_mut(), null_mut(), null_mut(), 0);
     let [one, zero] = [&1.0f64, &0.0].map(|value| std::ptr::from_ref(value).cast());
     // SAFETY: the arrays are live and have these sizes.
     unsafe {
-        sys::cusparseCreate(&mut handle).result()?;
-        sys::cusparseSetStream(handle, gpu.stream.cu_stream().cast()).result()?;
-        let (offsets, columns, values) = (gpu.address(&indices[0])?.cast(), gpu.address(&indices[1])?.cast(), gpu.address(&values)?.cast());
-        sys::cusparseCreateCsr(&mut matrix, n, n, entries, offsets, columns, values, index, index, base, real).result()?;
-        sys::cusparseCreateDnVec(&mut from, n, x.cast(), real).result()?;
-        sys::cusparseCreateDnVec(&mut to, n, y.cast(), real).result()?;
-        sys::cusparseSpMV_bufferSize(handle, PLAIN, one, matrix, from, zero, to, real, algorithm, &mut bytes).result()?;
+        sys::cusparseCreate(&mut handle).result().unwrap();
+        sys::cusparseSetStream(handle, gpu.stream.cu_stream().cast()).result().unwrap();
+        let (offsets, columns, values) =
+            (gpu.address(&indices[0])?.cast(), gpu.address(&indices[1])?.cast(), gpu.address(&values)?.cast());
+        sys::cusparseCreateCsr(&mut matrix, n, n, entries, offsets, columns, values, index, index, base, real)
+            .result()
+            .unwrap();
+        sys::cusparseCreateDnVec(&mut from, n, x.cast(), real).result().unwrap();
+        sys::cusparseCreateDnVec(&mut to, n, y.cast(), real).result().unwrap();
+        sys::cusparseSpMV_bufferSize(handle, PLAIN, one, matrix, from, zero, to, real, algorithm, &mut bytes)
+            .result()
+            .unwrap();
     }
     let workspace = Buffer::<u8>::zeros(&gpu.queue, bytes)?;
     let (work, kept) = (gpu.address(&workspace)?.cast(), (indices, values, workspace));
@@ -59,7 +70,8 @@ fn conjugate_gradients(report: &mut Report, gpu: &Gpu, side: i32, a: &SparseMatr
     let solver = method::Solver::new(&gpu.queue, a, &weights, &b)?;
     let vectors = [gpu.noise::<f64>(n)?, gpu.noise(n)?, gpu.noise(n)?, gpu.noise(n)?];
     let [x, r, p, work] = vectors.each_ref().map(|vector| gpu.address(vector).unwrap());
-    let (times_p, weights, handle, n, mut old) = (by_hand(gpu, a, p, work)?, gpu.address(&weights)?, *gpu.blas.handle(), n as i32, 1.0f64);
+    let (times_p, weights, handle, n, mut old) =
+        (by_hand(gpu, a, p, work)?, gpu.address(&weights)?, *gpu.blas.handle(), n as i32, 1.0f64);
     // SAFETY: the vectors are live and have `n` elements, and the handle takes scalars from the host.
     let mut iteration = || unsafe {
         let (mut curvature, mut new) = (0.0f64, 0.0);
@@ -92,7 +104,8 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
     for (n, each) in [(1_000_000, 11), (300_000, 60)] {
         let scatter = |at: i32| ((at as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as i32 % n;
         let (rows, columns): (Vec<_>, Vec<_>) = (0..n * each).map(|at| (at / each, scatter(at))).unzip();
-        let a = SparseMatrix::from_coo(&gpu.queue, [n as usize; 2], &rows, &columns, &crate::vendor::noise(rows.len()))?;
+        let a =
+            SparseMatrix::from_coo(&gpu.queue, [n as usize; 2], &rows, &columns, &crate::vendor::noise(rows.len()))?;
         product(report, gpu, &format!("{n} rows of {each} scattered entries"), &a)?;
     }
     Ok(())

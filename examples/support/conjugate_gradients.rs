@@ -11,7 +11,8 @@ pub const STEPS: usize = 10;
 pub fn poisson(side: i32) -> (Vec<i32>, Vec<i32>, Vec<f64>) {
     let stencil = [(-1, 0, -1.0), (0, -1, -1.0), (0, 0, 4.0), (0, 1, -1.0), (1, 0, -1.0)];
     let neighbours = |at: i32| stencil.map(|(down, across, value)| (at, at / side + down, at % side + across, value));
-    let inside = (0..side * side).flat_map(neighbours).filter(|&(_, i, j, _)| (0..side).contains(&i) && (0..side).contains(&j));
+    let inside =
+        (0..side * side).flat_map(neighbours).filter(|&(_, i, j, _)| (0..side).contains(&i) && (0..side).contains(&j));
     inside.map(|(at, i, j, value)| (at, i * side + j, value)).collect()
 }
 

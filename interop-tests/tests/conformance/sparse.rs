@@ -17,7 +17,11 @@ fn has_cusparse(device: &Device) -> bool {
 }
 
 /// Random entries in any order and with repeats, as triplets or as rows, on top of a diagonal.
-fn random<T: Scalar, I: Index>(scene: &Scene<'_>, [m, n]: [usize; 2], diagonal: f64) -> Result<(SparseMatrix<T, I>, Dense)> {
+fn random<T: Scalar, I: Index>(
+    scene: &Scene<'_>,
+    [m, n]: [usize; 2],
+    diagonal: f64,
+) -> Result<(SparseMatrix<T, I>, Dense)> {
     let below = |count: usize| ((scene.value::<f64>().re + 1.0) / 2.0 * count as f64) as usize;
     let count = m * n * scene.one_of(&[0, 1, 1, 8, 8]) / 8;
     let mut entries: Vec<_> = (0..count).map(|_| (below(m), below(n), scene.value::<T>())).collect();
@@ -28,7 +32,8 @@ fn random<T: Scalar, I: Index>(scene: &Scene<'_>, [m, n]: [usize; 2], diagonal: 
         entries.sort_by_key(|entry| entry.0);
     }
     let index = |index: usize| I::try_from(index).ok().unwrap();
-    let (rows, (columns, values)): (Vec<I>, (Vec<I>, Vec<T>)) = entries.iter().map(|&(i, j, x)| (index(i), (index(j), T::from_c64(x)))).unzip();
+    let (rows, (columns, values)): (Vec<I>, (Vec<I>, Vec<T>)) =
+        entries.iter().map(|&(i, j, x)| (index(i), (index(j), T::from_c64(x)))).unzip();
     let offsets: Vec<I> = (0..=m).map(|i| index(entries.iter().filter(|entry| entry.0 < i).count())).collect();
     let matrix = match as_rows {
         true => SparseMatrix::from_csr(scene.queue, [m, n], &offsets, &columns, &values),
@@ -38,7 +43,11 @@ fn random<T: Scalar, I: Index>(scene: &Scene<'_>, [m, n]: [usize; 2], diagonal: 
 }
 
 /// A view of the given kind, which is then transposed or conjugated at random.
-fn view<'a, T: Scalar, I: Index>(scene: &Scene<'_>, kind: usize, (a, dense): &'a (SparseMatrix<T, I>, Dense)) -> (SparseRef<'a, T, I>, Dense) {
+fn view<'a, T: Scalar, I: Index>(
+    scene: &Scene<'_>,
+    kind: usize,
+    (a, dense): &'a (SparseMatrix<T, I>, Dense),
+) -> (SparseRef<'a, T, I>, Dense) {
     let (uplo, diag) = (scene.one_of(&[Uplo::Lower, Uplo::Upper]), scene.one_of(&[Diag::NonUnit, Diag::Unit]));
     let inside = |i: usize, j: usize| i == j || (i > j) == (uplo == Uplo::Lower);
     let view = [a.view(), a.symmetric(uplo), a.hermitian(uplo), a.triangular(uplo, diag)][kind];
@@ -50,7 +59,9 @@ fn view<'a, T: Scalar, I: Index>(scene: &Scene<'_>, kind: usize, (a, dense): &'a
         2 => dense[(j, i)].conj(),
         _ => C64::ZERO,
     });
-    [(view, values.clone()), (view.t(), values.t()), (view.adjoint(), values.adjoint()), (view.conj(), values.conj())][scene.below(4)].clone()
+    [(view, values.clone()), (view.t(), values.t()), (view.adjoint(), values.adjoint()), (view.conj(), values.conj())]
+        [scene.below(4)]
+    .clone()
 }
 
 fn multiplies<T: Scalar, I: Index>(scene: &Scene<'_>, most: usize) -> Result<()> {
@@ -58,7 +69,8 @@ fn multiplies<T: Scalar, I: Index>(scene: &Scene<'_>, most: usize) -> Result<()>
     let matrix = random::<T, I>(scene, [m, if kind == 0 { scene.size(most) } else { m }], 0.0)?;
     let ((a, dense), [alpha, beta]) = (view(scene, kind, &matrix), [(); 2].map(|()| scene.coefficient::<T>()));
     let (as_vector, on_device) = (scene.flag(), scene.below(3));
-    let (columns, factors) = (if as_vector { 1 } else { scene.size(5) }, Buffer::from_slice(queue, &[alpha, beta].map(T::from_c64))?);
+    let (columns, factors) =
+        (if as_vector { 1 } else { scene.size(5) }, Buffer::from_slice(queue, &[alpha, beta].map(T::from_c64))?);
     let start = scene.dense::<T>(dense.rows, columns);
     let given = if beta == C64::ZERO { start.map(|_, _, _| f64::NAN.into()) } else { start.clone() };
     let (x, y) = if as_vector {
@@ -79,7 +91,11 @@ fn multiplies<T: Scalar, I: Index>(scene: &Scene<'_>, most: usize) -> Result<()>
 }
 
 fn products<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 160, |scene| if scene.flag() { multiplies::<T, i64>(scene, 60) } else { multiplies::<T, i32>(scene, 60) })
+    scenes(
+        queue,
+        160,
+        |scene| if scene.flag() { multiplies::<T, i64>(scene, 60) } else { multiplies::<T, i32>(scene, 60) },
+    )
 }
 
 /// One column of these needs no cuSPARSE.
@@ -87,7 +103,10 @@ fn short_rows(queue: &Queue) -> Result<()> {
     let a = SparseMatrix::from_coo(queue, [3, 2], &[2i64, 0, 2, 2], &[1, 1, 0, 1], &[1.0, 2.0, 3.0, 4.0])?;
     assert_eq!(a.to_csr(queue)?, (vec![0, 1, 1, 3], vec![1, 0, 1], vec![2.0, 3.0, 5.0]));
     let (mut x, mut y) = (Buffer::from_slice(queue, &[1.0, 10.0])?, Buffer::from_slice(queue, &[1.0; 3])?);
-    Graph::record(queue, |q| sparse::spmv(q, 1.0, &a, &x, 2.0, &mut y).and_then(|()| sparse::spmv(q, 1.0, a.t(), &y, 0.0, &mut x)))?.launch(queue)?;
+    Graph::record(queue, |q| {
+        sparse::spmv(q, 1.0, &a, &x, 2.0, &mut y).and_then(|()| sparse::spmv(q, 1.0, a.t(), &y, 0.0, &mut x))
+    })?
+    .launch(queue)?;
     assert_eq!((y.to_vec(queue)?, x.to_vec(queue)?), (vec![22.0, 2.0, 55.0], vec![165.0, 319.0]));
     Ok(())
 }
@@ -117,7 +136,9 @@ fn graphs_and_queues_share_a_matrix(queue: &Queue) -> Result<()> {
     let (lower, other) = (a.triangular(Uplo::Lower, Diag::NonUnit), Queue::new(queue.device())?);
     let (mut x, mut y) = (Buffer::from_slice(queue, &[1.0; N as usize])?, Buffer::zeros(queue, N as usize)?);
     sparse::spsv(&Queue::new(queue.device())?, 1.0, lower, &x, &mut y)?;
-    let graph = Graph::record(queue, |q| sparse::spmv(q, 2.0, &a, &x, 0.0, &mut y).and_then(|()| sparse::spsv(q, 1.0, lower, &y, &mut x)))?;
+    let graph = Graph::record(queue, |q| {
+        sparse::spmv(q, 2.0, &a, &x, 0.0, &mut y).and_then(|()| sparse::spsv(q, 1.0, lower, &y, &mut x))
+    })?;
     drop(a);
     [queue, &other, queue].into_iter().try_for_each(|queue| graph.launch(queue))?;
     assert_eq!(x.to_vec(queue)?, [8.0; N as usize]);
@@ -136,6 +157,10 @@ fn bad_input_is_refused(queue: &Queue) -> Result<()> {
     let (a, x, mut y) = (csr(&[0, 1, 2], &[0, 0])?, Buffer::zeros(queue, 2)?, Buffer::zeros(queue, 2)?);
     assert_fails(sparse::spmv(queue, 1.0, &a, x.slice(..1)?, 0.0, &mut y), invalid, "a is 2x2");
     assert_fails(sparse::spsv(queue, 1.0, &a, &x, &mut y), invalid, "triangular");
-    assert_fails(sparse::spsv(queue, 1.0, a.triangular(Uplo::Lower, Diag::NonUnit), &x, &mut y), ErrorKind::Singular, "pivot 1");
+    assert_fails(
+        sparse::spsv(queue, 1.0, a.triangular(Uplo::Lower, Diag::NonUnit), &x, &mut y),
+        ErrorKind::Singular,
+        "pivot 1",
+    );
     Ok(())
 }

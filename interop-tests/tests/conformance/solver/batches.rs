@@ -18,7 +18,9 @@ struct Stack<T>(Batch<T>, [usize; 2], Vec<Dense>);
 impl<T: Scalar> Stack<T> {
     fn new(scene: &Scene<'_>, count: usize, [m, n]: [usize; 2], member: impl Fn() -> Dense) -> Result<Self> {
         let (members, layout): (Vec<_>, _) = ((0..count).map(|_| member()).collect(), scene.layout());
-        let padded = members.iter().map(|a| Dense::from_fn(m + 1, n + 1, |i, j| if i < m && j < n { a[(i, j)] } else { 7.0.into() }));
+        let padded = members
+            .iter()
+            .map(|a| Dense::from_fn(m + 1, n + 1, |i, j| if i < m && j < n { a[(i, j)] } else { 7.0.into() }));
         let values: Vec<T> = padded.flat_map(|a| if layout == Layout::ColMajor { a } else { a.t() }.typed()).collect();
         let buffer = syclone::Buffer::from_slice(scene.queue, &values)?;
         Ok(Self(Batch::from_buffer(buffer, count, [m + 1, n + 1], layout)?, [m, n], members))
@@ -32,7 +34,8 @@ impl<T: Scalar> Stack<T> {
     fn fetch(&self, queue: &Queue) -> Result<Vec<(Dense, &Dense)>> {
         let ([m, n], values) = (self.1, self.0.to_col_major_vec(queue)?);
         let padded = values.chunks((m + 1) * (n + 1)).map(|values| Dense::of(m + 1, n + 1, values));
-        let check = |a: &Dense| assert!((0..=m).all(|i| a[(i, n)] == 7.0.into()) && (0..n).all(|j| a[(m, j)] == 7.0.into()));
+        let check =
+            |a: &Dense| assert!((0..=m).all(|i| a[(i, n)] == 7.0.into()) && (0..n).all(|j| a[(m, j)] == 7.0.into()));
         Ok(padded.inspect(check).map(|a| a.part(m, n)).zip(&self.2).collect())
     }
 }
@@ -40,7 +43,8 @@ impl<T: Scalar> Stack<T> {
 fn lu<T: Scalar>(queue: &Queue) -> Result<()> {
     scenes(queue, 32, |scene| {
         let (count, m, columns) = (scene.size(10), scene.size(40), scene.size(4));
-        let (n, form) = (scene.one_of(&[m, m, m / 2, m + 3]), scene.one_of(&[Form::Plain, Form::Transposed, Form::Adjoint]));
+        let (n, form) =
+            (scene.one_of(&[m, m, m / 2, m + 3]), scene.one_of(&[Form::Plain, Form::Transposed, Form::Adjoint]));
         let mut b = Stack::<T>::new(scene, count, [m, columns], || scene.dense::<T>(m, columns))?;
         let factored = if scene.below(4) == 3 { 1 } else { count };
         let mut a = Stack::<T>::new(scene, factored, [m, n], || scene.general::<T>(m, n))?;
@@ -52,7 +56,10 @@ fn lu<T: Scalar>(queue: &Queue) -> Result<()> {
         }
         if m == n {
             solver::getrs_batch(queue, form, a.view(), &pivots, &mut b.view())?;
-            b.fetch(queue)?.iter().zip(a.2.iter().cycle()).for_each(|((x, b), a)| assert_solves::<T>(&in_form(form, a), x, b));
+            b.fetch(queue)?
+                .iter()
+                .zip(a.2.iter().cycle())
+                .for_each(|((x, b), a)| assert_solves::<T>(&in_form(form, a), x, b));
             solver::getri_batch(queue, &pivots, &mut a.view())?.check()?;
             a.fetch(queue)?.iter().for_each(|(inverse, a)| assert_solves::<T>(a, inverse, &Dense::identity(n)));
         }
@@ -100,7 +107,11 @@ fn groups(queue: &Queue) -> Result<()> {
     let (mut a, mut b, mut x, mut y) = (small()?, large(-1.0)?, small()?, new(1, 2, &[8.0, 1.0])?);
     let error = solver::potrf_grouped(queue, [(Uplo::Lower, &mut a), (Uplo::Upper, &mut b)])?.check().unwrap_err();
     assert_eq!((error.batch_index(), error.pivot(), a.to_col_major_vec(queue)?), (Some(2), Some(1), vec![2.0, 4.0]));
-    assert_fails(solver::potrs_grouped(queue, [(Uplo::Lower, &a, &mut x), (Uplo::Lower, &a, &mut y)]), ErrorKind::InvalidArgument, "in group 1");
+    assert_fails(
+        solver::potrs_grouped(queue, [(Uplo::Lower, &a, &mut x), (Uplo::Lower, &a, &mut y)]),
+        ErrorKind::InvalidArgument,
+        "in group 1",
+    );
     solver::potrs_grouped(queue, [(Uplo::Lower, &a, &mut x)])?;
     assert_eq!(x.to_col_major_vec(queue)?, [1.0, 1.0]);
 
@@ -110,7 +121,10 @@ fn groups(queue: &Queue) -> Result<()> {
     solver::getrs_grouped(queue, [(Form::Plain, &a, &p, &mut x), (Form::Adjoint, &b, &q, &mut y)])?;
     solver::getri_grouped(queue, [(&p, &mut a), (&q, &mut b)])?.check()?;
     assert_eq!((x.to_col_major_vec(queue)?, y.to_col_major_vec(queue)?), (vec![0.25, 0.0625], vec![2.0, 2.0]));
-    assert_eq!((a.to_col_major_vec(queue)?, b.to_col_major_vec(queue)?), (vec![0.25, 0.0625], vec![0.25, 0.0, 0.0, 2.0]));
+    assert_eq!(
+        (a.to_col_major_vec(queue)?, b.to_col_major_vec(queue)?),
+        (vec![0.25, 0.0625], vec![0.25, 0.0, 0.0, 2.0])
+    );
 
     solver::geqrf_grouped(queue, [(&mut a, &mut x), (&mut b, &mut y)])?;
     solver::orgqr_grouped(queue, [(&x, &mut a), (&y, &mut b)])?;

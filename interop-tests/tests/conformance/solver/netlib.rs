@@ -57,10 +57,12 @@ fn call<T: Scalar>(names: [&str; 2], arguments: &mut [Argument<'_, T>]) {
     }
     pointers.push((&raw mut info).cast());
     // The spare ones serve as the hidden lengths of one-letter strings.
-    let [a, b, c, d, e, f, g, h, i, j, k, l] = std::array::from_fn(|at| pointers.get(at).copied().unwrap_or(std::ptr::without_provenance_mut(1)));
+    let [a, b, c, d, e, f, g, h, i, j, k, l] =
+        std::array::from_fn(|at| pointers.get(at).copied().unwrap_or(std::ptr::without_provenance_mut(1)));
     // SAFETY: each case passes the routine's own arguments, with arrays of the sizes that they state.
     unsafe {
-        let routine = LAPACK.as_ref().unwrap().get::<unsafe extern "C" fn(P, P, P, P, P, P, P, P, P, P, P, P)>(&name).unwrap();
+        let routine =
+            LAPACK.as_ref().unwrap().get::<unsafe extern "C" fn(P, P, P, P, P, P, P, P, P, P, P, P)>(&name).unwrap();
         routine(a, b, c, d, e, f, g, h, i, j, k, l);
     }
     assert_eq!(info, 0, "{name}");
@@ -91,7 +93,8 @@ fn solves_with_our_factors<T: Scalar>(queue: &Queue) -> Result<()> {
         status.check()?;
         let (factors, swaps) = (a.fetch(queue)?, if kind == 0 { pivots.to_vec(queue)? } else { blocks.to_vec(queue)? });
         assert!(kind == 0 || factors.other_half(uplo) == a.values.other_half(uplo), "the other triangle has changed");
-        let mut arguments = vec![if kind == 0 { Letter(b'N') } else { letter(uplo) }, Size(n), Size(2), Input(&factors), Size(n)];
+        let mut arguments =
+            vec![if kind == 0 { Letter(b'N') } else { letter(uplo) }, Size(n), Size(2), Input(&factors), Size(n)];
         arguments.extend((kind != 1).then_some(Integers(&swaps)).into_iter().chain([Output(&mut x), Size(n)]));
         call(names, &mut arguments);
         assert_solves::<T>(&whole, &Dense::of(n, 2, &x), &b);
@@ -102,14 +105,18 @@ fn solves_with_our_factors<T: Scalar>(queue: &Queue) -> Result<()> {
 fn expands_our_reflectors<T: Scalar>(queue: &Queue) -> Result<()> {
     scenes(queue, 32, |scene| {
         let (kind, n, uplo) = (scene.below(4), 2 + scene.size(30), scene.one_of(&UPLOS));
-        let mut a = scene.put_matrix::<T>(&if kind == 2 { scene.indefinite::<T>(n) } else { scene.awkward::<T>(n, n) })?;
+        let mut a =
+            scene.put_matrix::<T>(&if kind == 2 { scene.indefinite::<T>(n) } else { scene.awkward::<T>(n, n) })?;
         let (mut tau, mut taup) = (scene.vector::<T>(n - usize::from(kind == 2))?, scene.vector::<T>(n)?);
-        let (mut d, mut e, mut work) = (Buffer::zeros(queue, n)?, Buffer::zeros(queue, n - 1)?, vec![T::zero(); 64 * n]);
+        let (mut d, mut e, mut work) =
+            (Buffer::zeros(queue, n)?, Buffer::zeros(queue, n - 1)?, vec![T::zero(); 64 * n]);
         match kind {
             0 => solver::geqrf(queue, &mut a.matrix_mut(), &mut tau.vector_mut()),
             1 => solver::gerqf(queue, &mut a.matrix_mut(), &mut tau.vector_mut()),
             2 => solver::sytrd(queue, uplo, &mut a.matrix_mut(), &mut d, &mut e, &mut tau.vector_mut()),
-            _ => solver::gebrd(queue, &mut a.matrix_mut(), &mut d, &mut e, &mut taup.vector_mut(), &mut tau.vector_mut()),
+            _ => {
+                solver::gebrd(queue, &mut a.matrix_mut(), &mut d, &mut e, &mut taup.vector_mut(), &mut tau.vector_mut())
+            }
         }?;
         let (factors, taus) = (a.fetch(queue)?, tau.fetch(queue)?);
         let mut q = factors.typed::<T>();
@@ -126,7 +133,11 @@ fn expands_our_reflectors<T: Scalar>(queue: &Queue) -> Result<()> {
         match kind {
             0 => assert_rebuilds::<T>(&q * &factors.band(0..), &a.values),
             1 => assert_rebuilds::<T>(&factors.band(0..) * &q, &a.values),
-            2 => assert_rebuilds::<T>(&(&q * &(factors.half(uplo).band(-1..=1) + factors.other_half(uplo.flipped()).band(-1..=1).t())) * &q.adjoint(), &a.values),
+            2 => assert_rebuilds::<T>(
+                &(&q * &(factors.half(uplo).band(-1..=1) + factors.other_half(uplo.flipped()).band(-1..=1).t()))
+                    * &q.adjoint(),
+                &a.values,
+            ),
             _ => {
                 solver::orgbr(queue, Side::Right, [n, n], tau.vector(), &mut a.matrix_mut())?;
                 assert_rebuilds::<T>(a.fetch(queue)?, &q);

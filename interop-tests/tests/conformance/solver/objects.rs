@@ -22,7 +22,11 @@ fn fetch<T: Scalar>(queue: &Queue, a: Matrix<T>) -> Result<Dense> {
 /// By expansion along the first column.
 fn determinant(a: &Dense) -> C64 {
     let minor = |row: usize| Dense::from_fn(a.rows - 1, a.rows - 1, |i, j| a[(i + usize::from(i >= row), j + 1)]);
-    if a.rows == 0 { C64::ONE } else { (0..a.rows).map(|i| a[(i, 0)] * determinant(&minor(i)) * (-1f64).powi(i as i32)).sum() }
+    if a.rows == 0 {
+        C64::ONE
+    } else {
+        (0..a.rows).map(|i| a[(i, 0)] * determinant(&minor(i)) * (-1f64).powi(i as i32)).sum()
+    }
 }
 
 fn square_systems<T: Scalar>(queue: &Queue) -> Result<()> {
@@ -34,11 +38,18 @@ fn square_systems<T: Scalar>(queue: &Queue) -> Result<()> {
             3 => scene.indefinite::<T>(n),
             _ => (scene.indefinite::<T>(n) + &Dense::identity(n) * C64::from(0.01)).rounded::<T>(),
         };
-        let (given, first) = (owned::<T>(scene, &if kind < 2 { a.clone() } else { a.only(Uplo::Lower) })?, owned::<T>(scene, &Dense::identity(n))?);
+        let (given, first) = (
+            owned::<T>(scene, &if kind < 2 { a.clone() } else { a.only(Uplo::Lower) })?,
+            owned::<T>(scene, &Dense::identity(n))?,
+        );
         let mut b = scene.matrix::<T>(n, scene.size(5))?;
         macro_rules! exercise {
             ($Object:ident) => {{
-                let mut object = if scene.flag() { $Object::factor(queue, first)? } else { $Object::factor(queue, Matrix::copy_of(queue, &given, given.layout())?)? };
+                let mut object = if scene.flag() {
+                    $Object::factor(queue, first)?
+                } else {
+                    $Object::factor(queue, Matrix::copy_of(queue, &given, given.layout())?)?
+                };
                 object.refactor(queue, &given)?;
                 object.solve_in_place(queue, &mut b.matrix_mut())?;
                 (object.inverse(queue)?, object.determinant(queue)?)
@@ -53,7 +64,11 @@ fn square_systems<T: Scalar>(queue: &Queue) -> Result<()> {
         };
         assert_solves::<T>(&a, &b.fetch(queue)?, &b.values);
         let inverse = fetch(queue, inverse)?;
-        if kind == 1 { assert_solves::<T>(&a.t(), &inverse.t(), &Dense::identity(n)) } else { assert_solves::<T>(&a, &inverse, &Dense::identity(n)) }
+        if kind == 1 {
+            assert_solves::<T>(&a.t(), &inverse.t(), &Dense::identity(n))
+        } else {
+            assert_solves::<T>(&a, &inverse, &Dense::identity(n))
+        }
         if n <= 6 {
             let (expected, condition) = (Dense::scalar(determinant(&a)), 1.0 + a.max_abs() * inverse.max_abs());
             for value in [found.value().to_c64(), found.sign().to_c64() * found.ln_abs().exp()] {
@@ -76,7 +91,12 @@ fn least_squares<T: Scalar>(queue: &Queue) -> Result<()> {
         let shortest = fetch(queue, qr.minimum_norm(queue, owned::<T>(scene, &c)?)?)?;
         assert_solves::<T>(&a.adjoint(), &shortest, &c);
         let wide = Svd::factor(queue, owned::<T>(scene, &a.adjoint())?)?;
-        assert_small::<T>(fetch(queue, wide.least_squares(queue, owned::<T>(scene, &c)?, None)?)?, &shortest, shortest.max_abs(), m * n);
+        assert_small::<T>(
+            fetch(queue, wide.least_squares(queue, owned::<T>(scene, &c)?, None)?)?,
+            &shortest,
+            shortest.max_abs(),
+            m * n,
+        );
 
         let twice = Dense::from_fn(m, 2 * n, |i, j| a[(i, j % n)]);
         let (svd, cutoff) = (Svd::factor(queue, owned::<T>(scene, &twice)?)?, Some(Dense::epsilon::<T>().sqrt()));
@@ -91,7 +111,9 @@ fn failures_name_the_pivot(queue: &Queue) -> Result<()> {
     let diagonal = |middle| Matrix::from_row_major(queue, [3, 3], &[1.0, 0.0, 0.0, 0.0, middle, 0.0, 0.0, 0.0, 1.0]);
     let mut b = Buffer::zeros(queue, 3)?;
     let dependent = Qr::factor(queue, diagonal(0.0)?)?.solve_in_place(queue, &mut b).unwrap_err();
-    for singular in [Lu::factor(queue, diagonal(0.0)?).unwrap_err(), Ldlt::factor(queue, diagonal(0.0)?).unwrap_err(), dependent] {
+    for singular in
+        [Lu::factor(queue, diagonal(0.0)?).unwrap_err(), Ldlt::factor(queue, diagonal(0.0)?).unwrap_err(), dependent]
+    {
         assert_eq!((singular.kind(), singular.pivot()), (ErrorKind::Singular, Some(1)), "{singular}");
     }
     let indefinite = Cholesky::factor(queue, diagonal(-1.0)?).unwrap_err();

@@ -25,7 +25,8 @@ pub fn lu_product(factors: &Dense, pivots: &[i32]) -> Dense {
     let lower = factors.part(factors.rows, k).band(..0).map(|i, j, x| x + f64::from(i == j));
     let mut product = &lower * &factors.part(k, factors.cols).band(0..);
     for (row, &pivot) in pivots.iter().enumerate().rev() {
-        (0..product.cols).for_each(|j| product.values.swap(row + j * factors.rows, pivot as usize - 1 + j * factors.rows));
+        (0..product.cols)
+            .for_each(|j| product.values.swap(row + j * factors.rows, pivot as usize - 1 + j * factors.rows));
     }
     product
 }
@@ -49,8 +50,13 @@ pub fn q_of_qr(factors: &Dense, tau: &Dense) -> Dense {
 }
 
 /// Checks a routine that multiplies by `q`, from a random side and in a random form.
-fn applies<T: Scalar>(scene: &Scene<'_>, q: &Dense, apply: &dyn Fn(Side, Form, &mut Placed<T>) -> Result<()>) -> Result<()> {
-    let (side, form, other) = (scene.one_of(&[Side::Left, Side::Right]), scene.one_of(&[Form::Plain, Form::Adjoint]), scene.size(9));
+fn applies<T: Scalar>(
+    scene: &Scene<'_>,
+    q: &Dense,
+    apply: impl Fn(Side, Form, &mut Placed<T>) -> Result<()>,
+) -> Result<()> {
+    let (side, form, other) =
+        (scene.one_of(&[Side::Left, Side::Right]), scene.one_of(&[Form::Plain, Form::Adjoint]), scene.size(9));
     let mut c = if side == Side::Left { scene.matrix(q.rows, other) } else { scene.matrix(other, q.rows) }?;
     apply(side, form, &mut c)?;
     let expected = if side == Side::Left { &in_form(form, q) * &c.values } else { &c.values * &in_form(form, q) };
@@ -73,8 +79,15 @@ fn lu<T: Scalar>(queue: &Queue) -> Result<()> {
         solver::laswp(queue, Form::Transposed, &pivots, &mut rows.matrix_mut())?;
         assert_eq!(rows.fetch(queue)?, a.values);
         if m == n {
-            let (form, mut b) = (scene.one_of(&[Form::Plain, Form::Transposed, Form::Adjoint]), scene.matrix::<T>(n, scene.size(5))?);
-            solver::getrs(queue, form, a.matrix(), &Pivots::from_slice(queue, 1, [n, n], &swaps)?, &mut b.matrix_mut())?;
+            let (form, mut b) =
+                (scene.one_of(&[Form::Plain, Form::Transposed, Form::Adjoint]), scene.matrix::<T>(n, scene.size(5))?);
+            solver::getrs(
+                queue,
+                form,
+                a.matrix(),
+                &Pivots::from_slice(queue, 1, [n, n], &swaps)?,
+                &mut b.matrix_mut(),
+            )?;
             assert_solves::<T>(&in_form(form, &a.values), &b.fetch(queue)?, &b.values);
             solver::getri(queue, &pivots, &mut a.matrix_mut())?.check()?;
             assert_solves::<T>(&a.values, &a.fetch(queue)?, &Dense::identity(n));
@@ -95,7 +108,11 @@ fn cholesky<T: Scalar>(queue: &Queue) -> Result<()> {
         solver::potri(queue, uplo, &mut a.matrix_mut())?.check()?;
         let found = a.fetch(queue)?;
         assert!(found.other_half(uplo) == a.values.other_half(uplo), "the other triangle has changed");
-        assert_solves::<T>(&whole, &(found.half(uplo) + found.other_half(uplo.flipped()).adjoint()), &Dense::identity(n));
+        assert_solves::<T>(
+            &whole,
+            &(found.half(uplo) + found.other_half(uplo.flipped()).adjoint()),
+            &Dense::identity(n),
+        );
         Ok(())
     })
 }
@@ -127,9 +144,12 @@ fn qr<T: Scalar>(queue: &Queue) -> Result<()> {
         let q = q_of_qr(&factors, &tau.fetch(queue)?);
         assert_orthonormal::<T>(&q);
         assert_rebuilds::<T>(&q * &factors.band(0..), &a.values);
-        applies::<T>(scene, &q, &|side, form, c| solver::ormqr(queue, side, form, a.matrix(), tau.vector(), &mut c.matrix_mut()))?;
+        applies::<T>(scene, &q, |side, form, c| {
+            solver::ormqr(queue, side, form, a.matrix(), tau.vector(), &mut c.matrix_mut())
+        })?;
         let columns = m.min(n) + scene.below(m - m.min(n) + 1);
-        let mut expanded = scene.put_matrix::<T>(&Dense::from_fn(m, columns, |i, j| if j < n { factors[(i, j)] } else { 9.0.into() }))?;
+        let mut expanded = scene
+            .put_matrix::<T>(&Dense::from_fn(m, columns, |i, j| if j < n { factors[(i, j)] } else { 9.0.into() }))?;
         solver::orgqr(queue, tau.vector(), &mut expanded.matrix_mut())?;
         assert_small::<T>(expanded.fetch(queue)?, &q.part(m, columns), 1.0, m);
         Ok(())
@@ -143,11 +163,15 @@ fn rq<T: Scalar>(queue: &Queue) -> Result<()> {
         let mut tau = scene.vector::<T>(k)?;
         solver::gerqf(queue, &mut a.matrix_mut(), &mut tau.vector_mut())?;
         let factors = a.fetch(queue)?;
-        let v = |i: usize, r: usize| if i < n - k + r { factors[(m - k + r, i)].conj() } else { f64::from(i == n - k + r).into() };
+        let v = |i: usize, r: usize| {
+            if i < n - k + r { factors[(m - k + r, i)].conj() } else { f64::from(i == n - k + r).into() }
+        };
         let q = reflectors(n, &tau.fetch(queue)?.conj(), v);
         assert_orthonormal::<T>(&q);
         assert_rebuilds::<T>(&factors.band(n as isize - m as isize..) * &q, &a.values);
-        applies::<T>(scene, &q, &|side, form, c| solver::ormrq(queue, side, form, a.matrix(), tau.vector(), &mut c.matrix_mut()))
+        applies::<T>(scene, &q, |side, form, c| {
+            solver::ormrq(queue, side, form, a.matrix(), tau.vector(), &mut c.matrix_mut())
+        })
     })
 }
 
@@ -162,7 +186,14 @@ fn tridiagonal<T: Scalar>(queue: &Queue) -> Result<()> {
         let (whole, short) = (scene.indefinite::<T>(n), n.saturating_sub(1));
         let (mut a, mut tau) = (scene.put_matrix::<T>(&whole.only(uplo))?, scene.vector::<T>(short)?);
         let (mut d, mut e) = (scene.vector::<T::Real>(n)?, scene.vector::<T::Real>(short)?);
-        solver::sytrd(queue, uplo, &mut a.matrix_mut(), &mut d.vector_mut(), &mut e.vector_mut(), &mut tau.vector_mut())?;
+        solver::sytrd(
+            queue,
+            uplo,
+            &mut a.matrix_mut(),
+            &mut d.vector_mut(),
+            &mut e.vector_mut(),
+            &mut tau.vector_mut(),
+        )?;
         let factors = a.fetch(queue)?;
         assert!(factors.other_half(uplo) == a.values.other_half(uplo), "the other triangle has changed");
         let mut q = scene.put_matrix::<T>(&factors)?;
@@ -170,7 +201,9 @@ fn tridiagonal<T: Scalar>(queue: &Queue) -> Result<()> {
         let (q, half) = (q.fetch(queue)?, upper_bidiagonal(n, n, &d.fetch(queue)?, &e.fetch(queue)?));
         assert_orthonormal::<T>(&q);
         assert_rebuilds::<T>(&(&q * &(half.band(1..).t() + half)) * &q.adjoint(), &whole);
-        applies::<T>(scene, &q, &|side, form, c| solver::ormtr(queue, side, form, uplo, a.matrix(), tau.vector(), &mut c.matrix_mut()))
+        applies::<T>(scene, &q, |side, form, c| {
+            solver::ormtr(queue, side, form, uplo, a.matrix(), tau.vector(), &mut c.matrix_mut())
+        })
     })
 }
 
@@ -180,13 +213,27 @@ fn bidiagonal<T: Scalar>(queue: &Queue) -> Result<()> {
         let (k, mut a) = (m.min(n), scene.put_matrix::<T>(&scene.awkward::<T>(m, n))?);
         let (mut d, mut e) = (scene.vector::<T::Real>(k)?, scene.vector::<T::Real>(k.saturating_sub(1))?);
         let (mut tauq, mut taup) = (scene.vector::<T>(k)?, scene.vector::<T>(k)?);
-        solver::gebrd(queue, &mut a.matrix_mut(), &mut d.vector_mut(), &mut e.vector_mut(), &mut tauq.vector_mut(), &mut taup.vector_mut())?;
+        solver::gebrd(
+            queue,
+            &mut a.matrix_mut(),
+            &mut d.vector_mut(),
+            &mut e.vector_mut(),
+            &mut tauq.vector_mut(),
+            &mut taup.vector_mut(),
+        )?;
         let (factors, [left, right]) = (a.fetch(queue)?, if full { [m, n] } else { [k, k] });
         let expand = |side, tau: &Placed<T>, rows, cols| {
-            let mut q = scene.put_matrix::<T>(&Dense::from_fn(rows, cols, |i, j| if i < m && j < n { factors[(i, j)] } else { 9.0.into() }))?;
+            let mut q = scene.put_matrix::<T>(&Dense::from_fn(rows, cols, |i, j| {
+                if i < m && j < n { factors[(i, j)] } else { 9.0.into() }
+            }))?;
             solver::orgbr(queue, side, [m, n], tau.vector(), &mut q.matrix_mut()).and_then(|()| q.fetch(queue))
         };
-        let (q, pt, d, e) = (expand(Side::Left, &tauq, m, left)?, expand(Side::Right, &taup, right, n)?, d.fetch(queue)?, e.fetch(queue)?);
+        let (q, pt, d, e) = (
+            expand(Side::Left, &tauq, m, left)?,
+            expand(Side::Right, &taup, right, n)?,
+            d.fetch(queue)?,
+            e.fetch(queue)?,
+        );
         let b = if m >= n { upper_bidiagonal(left, right, &d, &e) } else { upper_bidiagonal(right, left, &d, &e).t() };
         assert_orthonormal::<T>(&q);
         assert_orthonormal::<T>(&pt.adjoint());
@@ -215,10 +262,27 @@ fn eigen<T: Scalar>(queue: &Queue) -> Result<()> {
 
 fn pencils<T: Scalar>(queue: &Queue) -> Result<()> {
     scenes(queue, 24, |scene| {
-        let (n, uplo, pencil) = (scene.size(20), scene.one_of(&UPLOS), scene.one_of(&[Pencil::AxEqualsBx, Pencil::ABx, Pencil::BAx]));
-        let (a0, b0) = (scene.indefinite::<T>(n), (scene.indefinite::<T>(n) + &Dense::identity(n) * C64::from(3.0 * n as f64)).rounded::<T>());
-        let (mut a, mut b, mut w) = (scene.put_matrix::<T>(&a0.only(uplo))?, scene.put_matrix::<T>(&b0.only(uplo))?, scene.vector::<T::Real>(n)?);
-        solver::sygvd(queue, pencil, Job::Vectors, uplo, &mut a.matrix_mut(), &mut b.matrix_mut(), &mut w.vector_mut())?.check()?;
+        let (n, uplo, pencil) =
+            (scene.size(20), scene.one_of(&UPLOS), scene.one_of(&[Pencil::AxEqualsBx, Pencil::ABx, Pencil::BAx]));
+        let (a0, b0) = (
+            scene.indefinite::<T>(n),
+            (scene.indefinite::<T>(n) + &Dense::identity(n) * C64::from(3.0 * n as f64)).rounded::<T>(),
+        );
+        let (mut a, mut b, mut w) = (
+            scene.put_matrix::<T>(&a0.only(uplo))?,
+            scene.put_matrix::<T>(&b0.only(uplo))?,
+            scene.vector::<T::Real>(n)?,
+        );
+        solver::sygvd(
+            queue,
+            pencil,
+            Job::Vectors,
+            uplo,
+            &mut a.matrix_mut(),
+            &mut b.matrix_mut(),
+            &mut w.vector_mut(),
+        )?
+        .check()?;
         assert_rebuilds::<T>(cholesky_product(uplo, &b.fetch(queue)?), &b0);
         let x = a.fetch(queue)?;
         let scaled = &x * &w.fetch(queue)?.on_diagonal(n, n);
@@ -227,7 +291,11 @@ fn pencils<T: Scalar>(queue: &Queue) -> Result<()> {
             Pencil::ABx => assert_solves::<T>(&(&a0 * &b0), &x, &scaled),
             Pencil::BAx => assert_solves::<T>(&(&b0 * &a0), &x, &scaled),
         }
-        let (gram, expected) = if pencil == Pencil::BAx { (&x * &x.adjoint(), b0) } else { (&(&x.adjoint() * &b0) * &x, Dense::identity(n)) };
+        let (gram, expected) = if pencil == Pencil::BAx {
+            (&x * &x.adjoint(), b0)
+        } else {
+            (&(&x.adjoint() * &b0) * &x, Dense::identity(n))
+        };
         assert_rebuilds::<T>(gram, &expected);
         Ok(())
     })
@@ -238,13 +306,23 @@ fn svd<T: Scalar>(queue: &Queue) -> Result<()> {
         let (m, n) = (scene.size(40), scene.size(40));
         let (k, a) = (m.min(n), scene.put_matrix::<T>(&scene.awkward::<T>(m, n))?);
         let (left, right, (view, values)) = (scene.one_of(&[k, m]), scene.one_of(&[k, n]), scene.maybe_conj(&a));
-        let (mut s, mut u, mut vt) = (scene.vector::<T::Real>(k)?, scene.matrix::<T>(m, left)?, scene.matrix::<T>(right, n)?);
+        let (mut s, mut u, mut vt) =
+            (scene.vector::<T::Real>(k)?, scene.matrix::<T>(m, left)?, scene.matrix::<T>(right, n)?);
         let wanted = scene.below(3);
-        solver::gesvd(queue, view, &mut s.vector_mut(), (wanted == 1).then(|| u.matrix_mut()), (wanted == 2).then(|| vt.matrix_mut()))?.check()?;
+        solver::gesvd(
+            queue,
+            view,
+            &mut s.vector_mut(),
+            (wanted == 1).then(|| u.matrix_mut()),
+            (wanted == 2).then(|| vt.matrix_mut()),
+        )?
+        .check()?;
         let earlier = s.fetch(queue)?;
         solver::gesvd(queue, view, &mut s.vector_mut(), Some(u.matrix_mut()), Some(vt.matrix_mut()))?.check()?;
         let (s, u, vt) = (s.fetch(queue)?, u.fetch(queue)?, vt.fetch(queue)?);
-        assert!(a.fetch(queue)? == a.values && s.values.is_sorted_by_key(|s| -s.re) && s.values.iter().all(|s| s.re >= 0.0));
+        assert!(
+            a.fetch(queue)? == a.values && s.values.is_sorted_by_key(|s| -s.re) && s.values.iter().all(|s| s.re >= 0.0)
+        );
         assert_orthonormal::<T>(&u);
         assert_orthonormal::<T>(&vt.adjoint());
         assert_rebuilds::<T>(&(&u * &s.on_diagonal(left, right)) * &vt, &values);
@@ -255,7 +333,8 @@ fn svd<T: Scalar>(queue: &Queue) -> Result<()> {
 
 fn bad_sizes_are_refused(queue: &Queue) -> Result<()> {
     let (mut wide, square) = (Matrix::<f32>::zeros(queue, [2, 3])?, Matrix::<f32>::zeros(queue, [3, 3])?);
-    let (mut pivots, mut one, invalid) = (Pivots::new(queue, [3, 3])?, syclone::Buffer::zeros(queue, 1)?, ErrorKind::InvalidArgument);
+    let (mut pivots, mut one, invalid) =
+        (Pivots::new(queue, [3, 3])?, syclone::Buffer::zeros(queue, 1)?, ErrorKind::InvalidArgument);
     assert_fails(solver::getrf(queue, &mut wide, &mut pivots), invalid, "getrf: the pivots are 3 swaps among 3 rows");
     assert_fails(solver::getrs(queue, Form::Plain, &square, &pivots, &mut wide), invalid, "has 2 rows");
     assert_fails(solver::potrf(queue, Uplo::Lower, &mut wide), invalid, "must be square");

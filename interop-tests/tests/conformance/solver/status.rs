@@ -22,11 +22,17 @@ fn single(queue: &Queue, value: f64) -> Result<Matrix<f64>> {
 }
 
 fn bad_members_are_named(queue: &Queue) -> Result<()> {
-    let values: Vec<f64> = (0..300).flat_map(|index| [4.0, 0.0, 0.0, if index % 200 == 77 { 0.0 } else { 9.0 }]).collect();
-    let (mut a, mut b) = (Batch::from_col_major(queue, 300, [2, 2], &values)?, Batch::from_row_major(queue, 300, [2, 2], &values)?);
+    let values: Vec<f64> =
+        (0..300).flat_map(|index| [4.0, 0.0, 0.0, if index % 200 == 77 { 0.0 } else { 9.0 }]).collect();
+    let (mut a, mut b) =
+        (Batch::from_col_major(queue, 300, [2, 2], &values)?, Batch::from_row_major(queue, 300, [2, 2], &values)?);
     let mut pivots = Pivots::for_batch(queue, 300, [2, 2])?;
-    for (status, kind) in [(solver::potrf_batch(queue, Uplo::Lower, &mut a)?, INDEFINITE), (solver::getrf_batch(queue, &mut b, &mut pivots)?, ErrorKind::Singular)] {
-        let found: Vec<_> = status.failures()?.iter().map(|error| (error.kind(), error.batch_index(), error.pivot())).collect();
+    for (status, kind) in [
+        (solver::potrf_batch(queue, Uplo::Lower, &mut a)?, INDEFINITE),
+        (solver::getrf_batch(queue, &mut b, &mut pivots)?, ErrorKind::Singular),
+    ] {
+        let found: Vec<_> =
+            status.failures()?.iter().map(|error| (error.kind(), error.batch_index(), error.pivot())).collect();
         assert_eq!(found, [(kind, Some(77), Some(1)), (kind, Some(277), Some(1))]);
         assert_fails(status.check(), kind, "member 77");
     }
@@ -60,7 +66,8 @@ fn unchecked_failures_travel(queue: &Queue) -> Result<()> {
 fn unseen_failures_reach_the_handler(queue: &Queue) -> Result<()> {
     let lost = Arc::new(Mutex::new(Vec::new()));
     let (list, device) = (lost.clone(), queue.device());
-    let context = Context::new(std::slice::from_ref(device))?.with_error_handler(move |error| list.lock().unwrap().push(error.kind()));
+    let context = Context::new(std::slice::from_ref(device))?
+        .with_error_handler(move |error| list.lock().unwrap().push(error.kind()));
     let own = Queue::builder(device).context(&context).build()?;
     let (mut read, mut unread) = (single(&own, -1.0)?, single(&own, 0.0)?);
     solver::potrf(&own, Uplo::Lower, &mut read)?;
@@ -75,10 +82,13 @@ fn unseen_failures_reach_the_handler(queue: &Queue) -> Result<()> {
 fn a_graph_keeps_its_first_failure(queue: &Queue) -> Result<()> {
     let (mut a, mut status) = (Matrix::<f64>::zeros(queue, [2, 2])?, None);
     let graph = Graph::record(queue, |q| solver::potrf(q, Uplo::Lower, &mut a).map(|made| status = Some(made)))?;
-    let mut launch = |first, second| a.copy_from_col_major(queue, &[first, 0.0, 0.0, second]).and_then(|()| graph.launch(queue));
+    let mut launch =
+        |first, second| a.copy_from_col_major(queue, &[first, 0.0, 0.0, second]).and_then(|()| graph.launch(queue));
     let status = status.unwrap();
     status.check()?;
-    [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)].into_iter().try_for_each(|(first, second)| launch(first, second))?;
+    [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)]
+        .into_iter()
+        .try_for_each(|(first, second)| launch(first, second))?;
     assert_eq!(queue.wait().unwrap_err().pivot(), Some(1));
     launch(1.0, 1.0).and_then(|()| status.check())?;
     launch(-1.0, 1.0)?;
@@ -119,7 +129,11 @@ fn recording_works_or_is_refused(queue: &Queue) -> Result<()> {
         let new = || Matrix::<f64>::zeros(queue, [n, n]);
         let (mut lu, mut qr, mut q, mut pivots) = (new()?, new()?, new()?, Pivots::new(queue, [n, n])?);
         let graph = Graph::record(queue, |on| {
-            assert_fails(solver::syevd(on, Job::Values, Uplo::Lower, &mut lu, &mut w), ErrorKind::InvalidState, "syevd");
+            assert_fails(
+                solver::syevd(on, Job::Values, Uplo::Lower, &mut lu, &mut w),
+                ErrorKind::InvalidState,
+                "syevd",
+            );
             assert_fails(solver::gesvd(on, &lu, &mut w, None, None), ErrorKind::InvalidState, "gesvd");
             syclone::copy(on, a.matrix(), &mut qr)?;
             solver::geqrf(on, &mut qr, &mut w)?;
@@ -142,7 +156,8 @@ fn qr_from_a_second_queue(queue: &Queue) -> Result<()> {
     let other = Queue::new(queue.device())?;
     scenes(queue, 1, |scene| {
         let values = scene.dense::<f64>(n, n);
-        let (source, mut tau) = (Matrix::from_col_major(queue, [n, n], &values.typed::<f64>())?, Buffer::zeros(queue, n)?);
+        let (source, mut tau) =
+            (Matrix::from_col_major(queue, [n, n], &values.typed::<f64>())?, Buffer::zeros(queue, n)?);
         for _ in 0..rounds {
             let mut a = Matrix::copy_of(queue, &source, Layout::ColMajor)?;
             solver::geqrf(queue, &mut a, &mut tau)?;
@@ -157,14 +172,18 @@ fn qr_from_a_second_queue(queue: &Queue) -> Result<()> {
 
 fn non_finite_input_is_harmless<T: Scalar>(queue: &Queue) -> Result<()> {
     scenes(queue, 12, |scene| {
-        let (n, poison, spacing) = (1 + scene.size(70), scene.one_of(&[f64::NAN, f64::INFINITY]), scene.one_of(&[1, 7, 10_000]));
+        let (n, poison, spacing) =
+            (1 + scene.size(70), scene.one_of(&[f64::NAN, f64::INFINITY]), scene.one_of(&[1, 7, 10_000]));
         let values = scene.definite::<T>(n).map(|i, j, x| if (i + j * n) % spacing == 0 { poison.into() } else { x });
         let new = || scene.put_matrix::<T>(&values);
         let (mut a, mut b, mut pivots) = (new()?, new()?, Pivots::new(queue, [n, n])?);
         solver::getrf(queue, &mut a.matrix_mut(), &mut pivots)?.failures()?;
         solver::getrs(queue, Form::Plain, a.matrix(), &pivots, &mut b.matrix_mut())?;
         Pivots::from_slice(queue, 1, [n, n], &pivots.to_vec(queue)?)?;
-        let (mut batch, mut pivots) = (Batch::from_col_major(queue, 5, [n, n], &values.typed::<T>().repeat(5))?, Pivots::for_batch(queue, 5, [n, n])?);
+        let (mut batch, mut pivots) = (
+            Batch::from_col_major(queue, 5, [n, n], &values.typed::<T>().repeat(5))?,
+            Pivots::for_batch(queue, 5, [n, n])?,
+        );
         solver::getrf_batch(queue, &mut batch, &mut pivots)?.failures()?;
         Pivots::from_slice(queue, 5, [n, n], &pivots.to_vec(queue)?)?;
         solver::getri_batch(queue, &pivots, &mut batch)?.failures()?;
