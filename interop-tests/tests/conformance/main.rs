@@ -14,6 +14,7 @@ mod queues;
 mod rng;
 mod rng_fit;
 mod solver;
+mod sparse;
 mod strided;
 mod support;
 mod views;
@@ -45,6 +46,7 @@ fn main() -> syclone::Result<ExitCode> {
     opencl::register(&mut suite);
     queues::register(&mut suite);
     solver::register(&mut suite);
+    sparse::register(&mut suite);
     rng::register(&mut suite);
     rng_fit::register(&mut suite);
     curand::register(&mut suite);
