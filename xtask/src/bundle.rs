@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 use xshell::{Shell, cmd};
 
 const LIMIT_BYTES: u64 = 50 << 20;
@@ -25,7 +26,7 @@ pub struct Options {
 }
 
 /// The bundle's folder for an artifact in cargo's JSON output, and its file.
-fn destination(message: &serde_json::Value) -> Option<(&'static str, &str)> {
+fn destination(message: &Value) -> Option<(&'static str, &str)> {
     let (target, executable) = (&message["target"], message["executable"].as_str());
     match target["kind"][0].as_str()? {
         "test" => Some(("tests", executable?)),
@@ -41,12 +42,30 @@ fn destination(message: &serde_json::Value) -> Option<(&'static str, &str)> {
     }
 }
 
+/// Cargo's arguments for the integration tests that `features` allow. A glob fails on the others, and `--tests`
+/// builds every library a second time.
+fn tests(shell: &Shell, features: &[String]) -> Result<Vec<String>> {
+    let metadata: Value = serde_json::from_str(&cmd!(shell, "cargo metadata --no-deps --format-version=1").read()?)?;
+    fn items(list: &Value) -> impl Iterator<Item = &Value> {
+        list.as_array().into_iter().flatten()
+    }
+    let allowed = |target: &&Value| {
+        target["kind"][0] == "test"
+            && items(&target["required-features"]).all(|needed| features.iter().any(|feature| needed == feature))
+    };
+    let targets = items(&metadata["packages"]).flat_map(|package| items(&package["targets"])).filter(allowed);
+    Ok(targets.filter_map(|target| Some(format!("--test={}", target["name"].as_str()?))).collect())
+}
+
 pub fn run(options: Options) -> Result<()> {
     let shell = Shell::new()?;
     let out = std::path::absolute(&options.out)?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     let targets: Vec<String> = match options.only.is_empty() {
-        true => ["--test=*", "--bench=*", "--examples", "--bins"].map(String::from).into(),
+        true => {
+            let rest = ["--bench=*", "--examples", "--bins"].map(String::from);
+            tests(&shell, &options.features)?.into_iter().chain(rest).collect()
+        }
         false => options.only.iter().map(|target| format!("--{target}")).collect(),
     };
     let (profile, features) =
@@ -57,7 +76,7 @@ pub fn run(options: Options) -> Result<()> {
     let stage = shell.create_temp_dir()?;
     let stage = stage.path();
     for line in messages.lines() {
-        let message: serde_json::Value = serde_json::from_str(line)?;
+        let message: Value = serde_json::from_str(line)?;
         let Some((folder, file)) = destination(&message) else { continue };
         let name = message["target"]["name"].as_str().unwrap_or_default();
         let name = if file.ends_with(".so") { format!("lib{name}.so") } else { name.into() };
