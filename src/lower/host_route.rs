@@ -18,7 +18,7 @@ struct Span {
 
 /// Joins the slots whose bytes overlap. Interleaved views must share one copy, or one's write-back would undo another's.
 fn spans(submission: &Submission<'_>) -> Vec<Span> {
-    // The words of a status are tracked as read, so that the queues which share their slab do not wait for each other.
+    // The words of a status are tracked as read, so that a queue which reuses them need not order itself first.
     let is_written = |access: &Access<'_>| access.write || access.allocation.is_internal;
     let operands = submission.part.accesses.iter().map(|access| (access.range.clone(), is_written(access)));
     let temporaries = submission.temporaries.iter().map(|range| (range.clone(), true));

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::doubts::Pending;
 use super::tracking::Use;
 use super::{Allocation, Queue, reentry};
-use crate::backend::{MemoryKind, Pages};
+use crate::backend::{Memory, MemoryKind, Pages, Release};
 use crate::error::{Error, Result, error};
 use crate::kernels::solver::Cause;
 
@@ -91,6 +91,7 @@ impl fmt::Debug for Status {
 
 /// One call's words, which are a flag and then a code for each member, and what has been read from them.
 pub(crate) struct Record {
+    /// The slab that the words are in, under a lock of this record's own, so that calls do not wait for each other.
     pub slab: Arc<Allocation>,
     pub bytes: Range<usize>,
     state: Mutex<State>,
@@ -248,14 +249,15 @@ impl Records {
         let (slab, start) = match open.take().filter(|(slab, used)| is_ours(slab) && used + size <= slab.region.bytes) {
             Some(open) => open,
             None => {
-                let (mut slab, _) =
-                    Allocation::create(queue.session(), None, MemoryKind::Pinned, size.max(Pages::PAGE))?;
-                slab.is_internal = true;
-                (Arc::new(slab), 0)
+                (Arc::new(Allocation::create(queue.session(), None, MemoryKind::Pinned, size.max(Pages::PAGE))?.0), 0)
             }
         };
         *open = Some((slab.clone(), start + size));
-        let record = Arc::new(Record { slab, bytes: start..start + size, state: Mutex::new(state) });
+        let (region, host_address, kind) = (slab.region, slab.host_address, slab.kind);
+        let memory = Memory { region, host_address, kind, release: Release::Drop(Box::new(slab)) };
+        let mut window = Allocation::new(queue.session().clone(), memory);
+        window.is_internal = true;
+        let record = Arc::new(Record { slab: Arc::new(window), bytes: start..start + size, state: Mutex::new(state) });
         shelf.push_back(record.clone());
         Ok(record)
     }

@@ -55,6 +55,8 @@ pub(super) fn svd<T: Field>(
     });
     let mut memory = MemBuffer::new(svd::svd_scratch::<T>(m, n, left, right, threads, Default::default()));
     let (diagonal, stack) = (values.rb_mut().col_mut(0).as_diagonal_mut(), MemStack::new(&mut memory));
+    // For a tall matrix, faer takes the columns of a full `u` to start as zeros.
+    u.iter_mut().for_each(|u| u.fill(T::ZERO));
     let (u, right) = (u.as_mut().map(|u| u.rb_mut()), vt.is_some().then(|| v.rb_mut()));
     let outcome = svd::svd(a.rb(), diagonal, u, right, threads, stack, Default::default());
     if let Some(vt) = vt {

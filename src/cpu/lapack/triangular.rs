@@ -1,12 +1,12 @@
 //! LU and Cholesky.
 
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::matmul::{matmul, matmul_with_conj};
 use faer::linalg::triangular_solve as solve;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 
 use super::sweep::{Steps, WIDEST, in_blocks, panel_width, sweep};
+use super::workspace::Workspace;
 use super::{add_multiple, column, divide, largest};
 use crate::cpu::{Field, vectorized};
 
@@ -104,24 +104,26 @@ pub(super) fn getrf<T: Field>(mut a: MatMut<'_, T>, pivots: &mut [i32], threads:
 }
 
 /// `block -= left leftᴴ` on and below the diagonal, where `block` may have fewer columns than rows.
+///
+/// faer's triangular product can write above the diagonal, so the squares on it go through a workspace.
 fn subtract_square<T: Field>(left: MatRef<'_, T>, block: MatMut<'_, T>) {
-    let (lower, full, width) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, block.ncols());
-    let ((top, bottom), (square, below)) = (left.split_at_row(width), block.split_at_row_mut(width));
-    let right = top.transpose();
-    triangular::matmul_with_conj(
-        square,
-        lower,
-        Accum::Add,
-        top,
-        full,
-        Conj::No,
-        right,
-        full,
-        Conj::Yes,
-        -T::ONE,
-        Par::Seq,
-    );
-    matmul_with_conj(below, Accum::Add, bottom, Conj::No, right, Conj::Yes, -T::ONE, Par::Seq);
+    const SQUARE: usize = 48;
+    let width = block.ncols();
+    let ((top, bottom), (mut square, below)) = (left.split_at_row(width), block.split_at_row_mut(width));
+    let product = |to: MatMut<'_, T>, accumulate, rows: MatRef<'_, T>| {
+        matmul_with_conj(to, accumulate, rows, Conj::No, top.transpose(), Conj::Yes, -T::ONE, Par::Seq);
+    };
+    product(below, Accum::Add, bottom);
+    if width > SQUARE {
+        let half = (width / 2).next_multiple_of(8);
+        let (first, second) = square.split_at_col_mut(half);
+        subtract_square(top, first);
+        return subtract_square(top.get(half.., ..), second.get_mut(half.., ..));
+    }
+    let mut work = Workspace::new();
+    let mut whole = work.matrix(width, width);
+    product(whole.rb_mut(), Accum::Replace, top);
+    (0..width).for_each(|j| (j..width).for_each(|i| square[(i, j)] += whole[(i, j)]));
 }
 
 #[inline(always)]

@@ -61,7 +61,7 @@ impl Dense {
 
     /// This triangle, with values in the other one that would spoil any result.
     fn only(&self, uplo: Uplo) -> Self {
-        self.map(|i, j, x| if i == j || (i > j) == (uplo == Uplo::Lower) { x } else { 1e20.into() })
+        self.map(|i, j, x| if i == j || (i > j) == (uplo == Uplo::Lower) { x } else { 777.25.into() })
     }
 
     /// The triangle that is not `uplo`, without the diagonal.
