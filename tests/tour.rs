@@ -25,7 +25,8 @@ fn every_domain_in_one_program() -> syclone::Result<()> {
     assert_eq!(rhs.to_vec(&queue)?, [1.0, 2.0]);
 
     let plan = fft::real::<f32>([2, 2]).batch(2).plan(&device)?;
-    let (mut signal, mut spectrum) = (Buffer::from_slice(&queue, &[1.0; 8])?, Buffer::<Complex<f32>>::zeros(&queue, 8)?);
+    let (mut signal, mut spectrum) =
+        (Buffer::from_slice(&queue, &[1.0; 8])?, Buffer::<Complex<f32>>::zeros(&queue, 8)?);
     plan.forward(&queue, &signal, &mut spectrum)?;
     plan.backward(&queue, &spectrum, &mut signal)?;
     assert_eq!(signal.to_vec(&queue)?, [4.0; 8]);

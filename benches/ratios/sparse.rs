@@ -101,7 +101,7 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
         product(report, gpu, &format!("{side} x {side} grid"), &a)?;
         conjugate_gradients(report, gpu, side, &a, target)?;
     }
-    for (n, each) in [(1_000_000, 11), (300_000, 60)] {
+    for (n, each) in [(20_000, 11), (1_000_000, 11), (300_000, 60)] {
         let scatter = |at: i32| ((at as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as i32 % n;
         let (rows, columns): (Vec<_>, Vec<_>) = (0..n * each).map(|at| (at / each, scatter(at))).unzip();
         let a =

@@ -18,6 +18,8 @@ pub(crate) struct Csr {
     pub cols: usize,
     pub entries: usize,
     pub longest_row: usize,
+    /// Whether most rows are the row before, moved one column on.
+    pub is_stencil: bool,
     /// `I32` or `I64`.
     pub index: DType,
     pub offsets: Ptr,

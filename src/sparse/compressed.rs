@@ -87,6 +87,13 @@ impl<'a, T: Scalar, I: Index> Rows<'a, T, I> {
         self.spans().all(|span| self.columns[span].is_sorted_by(|a, b| a < b))
     }
 
+    /// Whether most rows are the row before, moved one column on.
+    pub fn is_stencil(self) -> bool {
+        let columns = self.spans().map(|span| self.columns[span].iter().map(|&column| position(column)));
+        let shifted = columns.clone().zip(columns.skip(1)).filter(|(a, b)| a.clone().map(|j| j + 1).eq(b.clone()));
+        4 * shifted.count() > 3 * self.offsets.len()
+    }
+
     /// The first row whose diagonal entry is zero or absent. The rows must be canonical.
     pub fn first_zero_pivot(self) -> Option<usize> {
         self.spans().enumerate().position(|(i, span)| {

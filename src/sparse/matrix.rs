@@ -19,6 +19,7 @@ pub(super) struct Stored<T, I> {
     columns: Buffer<I>,
     values: Buffer<T>,
     longest_row: usize,
+    is_stencil: bool,
     zero_pivot: Option<usize>,
     analysis: Arc<Analysis>,
     /// Each solve writes this, which orders the uses of the analysis and keeps it until the last is over.
@@ -34,6 +35,7 @@ impl<T: Scalar, I: Index> Stored<T, I> {
             columns: Buffer::from_slice(queue, rows.columns)?,
             values: Buffer::from_slice(queue, rows.values)?,
             longest_row: rows.spans().map(|span| span.len()).max().unwrap_or(0),
+            is_stencil: rows.is_stencil(),
             zero_pivot: rows.first_zero_pivot(),
             solves: Arc::new(Allocation::keeping(queue.session().clone(), Box::new(analysis.clone()))),
             analysis,
@@ -56,6 +58,7 @@ impl<T: Scalar, I: Index> Stored<T, I> {
             cols,
             entries: values.len,
             longest_row: self.longest_row,
+            is_stencil: self.is_stencil,
             index: I::DTYPE,
             offsets,
             columns,

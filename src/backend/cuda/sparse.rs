@@ -19,8 +19,10 @@ use crate::op::sparse::{Analysis, Csr, Op, Routine};
 use crate::op::{Coef, Layout, Outcome, Region, Uplo};
 use crate::scalar::{DType, Scalar, with_scalar};
 
-/// Up to this many entries in a row, a thread for each row reads memory about as well as cuSPARSE, in one launch.
-const SHORT_ROW: usize = 12;
+/// Whether a thread for each row beats cuSPARSE: by its single launch, or because neighbours read neighbouring elements.
+fn suits_a_thread_per_row(a: &Csr) -> bool {
+    a.longest_row <= 12 && a.entries <= 1 << 18 || a.longest_row <= 7 && a.is_stencil
+}
 
 /// A descriptor, which is host memory that work already enqueued does not need.
 struct Owned<T>(Raw<T>, unsafe fn(*mut T) -> Result<()>);
@@ -272,7 +274,7 @@ where
 pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Result<Outcome> {
     // Threads of one warp have neighbouring rows, so several columns must be column-major.
     let suits_kernel =
-        op.a.entries == 0 || op.a.longest_row <= SHORT_ROW && op.dense_layout() != Some(Layout::RowMajor);
+        op.a.entries == 0 || suits_a_thread_per_row(&op.a) && op.dense_layout() != Some(Layout::RowMajor);
     if matches!(op.routine, Routine::Product) && suits_kernel {
         with_scalar!(op.y.dtype, T => short_rows::<T>(executor, op, regions), _ => return Ok(Outcome::Declined))?;
         return Ok(Outcome::Done);
