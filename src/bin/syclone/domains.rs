@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use syclone::{Buffer, Complex, Graph, Matrix, Queue, Route, blas, fft, rng, solver, vm};
+use syclone::{Buffer, Complex, Graph, Matrix, Queue, Route, blas, fft, rng, solver, sparse, vm};
 
 pub type Verdict<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// Gives the route of the domain's main operation.
@@ -13,6 +13,7 @@ pub const ALL: &[(&str, Test)] = &[
     ("blas", products),
     ("vm", elementwise),
     ("solver", solvers),
+    ("sparse", sparse_product),
     ("fft", transform),
     ("rng", random_numbers),
     ("graph", replay),
@@ -83,6 +84,19 @@ fn solvers(queue: &Queue) -> Verdict<Route> {
     let route = queue.last_route()?;
     compare("a solution by LU", &by_lu.to_vec(queue)?, |index| x[index])?;
     compare("a solution by Cholesky", &by_cholesky.to_vec(queue)?, |index| x[index])?;
+    Ok(route)
+}
+
+fn sparse_product(queue: &Queue) -> Verdict<Route> {
+    // Row `i` has a 2 on the diagonal, and a -1 in the next column round.
+    let rows: Vec<i32> = (0..2 * N).map(|entry| (entry / 2) as i32).collect();
+    let columns: Vec<i32> = (0..2 * N).map(|entry| (entry.div_ceil(2) % N) as i32).collect();
+    let (a, values) =
+        (sparse::SparseMatrix::from_coo(queue, [N, N], &rows, &columns, &[2.0f32, -1.0].repeat(N))?, pattern(N));
+    let (x, mut y) = (Buffer::from_slice(queue, &values)?, Buffer::zeros(queue, N)?);
+    sparse::spmv(queue, 1.0, &a, &x, 0.0, &mut y)?;
+    let route = queue.last_route()?;
+    compare("a sparse product", &y.to_vec(queue)?, |row| 2.0 * values[row] - values[(row + 1) % N])?;
     Ok(route)
 }
 
