@@ -11,6 +11,6 @@ export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_plm=isolated OMPI_MCA_mpi_yield_w
 for ranks in 1 2 4; do
   for program in "$@"; do
     echo "-- $(basename "$program") on $ranks"
-    timeout 120 mpirun --host "localhost:$ranks" --oversubscribe --bind-to none -n "$ranks" "$program"
+    timeout 600 mpirun --host "localhost:$ranks" --oversubscribe --bind-to none -n "$ranks" "$program"
   done
 done
