@@ -15,9 +15,15 @@ pub fn register(suite: &mut Suite) {
 }
 
 static LAPACK: LazyLock<Option<Library>> = LazyLock::new(|| {
-    let debian = format!("/usr/lib/{}-linux-gnu/lapack/liblapack.so.3", std::env::consts::ARCH);
-    // SAFETY: the library's initialisers do nothing that concerns us.
-    [debian.as_str(), "liblapack.so.3"].into_iter().find_map(|path| unsafe { Library::new(path) }.ok())
+    let load = |name: &str| {
+        let file = format!("lib{name}.so.3");
+        let debian = format!("/usr/lib/{}-linux-gnu/{name}/{file}", std::env::consts::ARCH);
+        // SAFETY: the libraries' initialisers do nothing that concerns us.
+        [debian, file].into_iter().find_map(|path| unsafe { Library::new(path) }.ok())
+    };
+    // Otherwise LAPACK binds to OpenBLAS, whose reads past the end of a vector hit the simulator's guard pages.
+    let _netlibs_blas = load("blas");
+    load("lapack")
 });
 
 fn has_netlib(_: &Device) -> bool {
