@@ -154,9 +154,10 @@ struct Number([f64; 2]);
 
 impl Peer<'_> {
     fn address<T: Scalar>(&self, buffer: &Buffer<T>) -> Result<usize> {
-        Ok(self
-            .gpu
-            .map_or_else(|| Ok(buffer.map()?.as_ptr() as usize), |gpu| gpu.address(buffer).map(|at| at as usize))?)
+        Ok(match self.gpu {
+            Some(gpu) => gpu.address(buffer)? as usize,
+            None => buffer.map()?.as_ptr() as usize,
+        })
     }
 
     /// Spells out a routine's arguments. They are leaked, since Fortran takes each by reference.

@@ -16,8 +16,8 @@ fn compare(
     copy: [u64; 2],
     mut call: impl FnMut(&Queue) -> syclone::Result<()>,
 ) {
-    // SAFETY: the caller keeps both buffers of that size alive.
     let raw = || {
+        // SAFETY: the caller keeps both buffers of that size alive.
         unsafe { cudarc::driver::sys::cuMemcpyDtoDAsync_v2(copy[1], copy[0], BYTES, gpu.stream.cu_stream()) }.result()
     };
     let mut theirs = || gpu.theirs(4, raw) * traffic / 2.0;

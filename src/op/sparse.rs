@@ -17,8 +17,10 @@ pub(crate) struct Csr {
     pub rows: usize,
     pub cols: usize,
     pub entries: usize,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only CUDA chooses a kernel by shape"))]
     pub longest_row: usize,
     /// Whether most rows are the row before, moved one column on.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only CUDA chooses a kernel by shape"))]
     pub is_stencil: bool,
     /// `I32` or `I64`.
     pub index: DType,

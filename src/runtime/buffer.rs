@@ -55,6 +55,7 @@ impl Storage {
     }
 
     /// Tracks memory that other code made, as written by the work now on `queue`. `wrap` runs only on success.
+    #[cfg(any(feature = "cuda", feature = "dlpack", feature = "opencl"))]
     pub fn import(queue: &Queue, wrap: impl FnOnce(Arc<dyn Session>) -> Allocation) -> Result<Self> {
         queue.refuse_if_recording("import")?;
         // An empty submission brings in what the queue stands behind, such as the caller's per-thread stream.
