@@ -71,3 +71,8 @@ fn main() -> std::process::ExitCode {
         Both recording::each_domain_replays_or_is_refused,
     ])
 }
+
+/// For cases about cuBLAS's handles, whose small products would otherwise run on our own kernels.
+fn cublas_only(device: &Device) -> syclone::QueueBuilder {
+    Queue::builder(device).kernels(syclone::Kernels::Vendor)
+}

@@ -10,7 +10,7 @@ use interop_tests::rig::{self, foreign};
 use interop_tests::{cu, status};
 use syclone::{Buffer, ErrorKind, Matrix, Precision, Queue, Result, blas, cuda, rng};
 
-use crate::{SLOW, fails, queues, two_devices};
+use crate::{SLOW, cublas_only, fails, queues, two_devices};
 
 /// Whether `1024.5 I` times `I` is exact in `f32`, which in TF32 it is not.
 fn product_is_exact(queue: &Queue) -> Result<bool> {
@@ -23,7 +23,7 @@ fn product_is_exact(queue: &Queue) -> Result<bool> {
 }
 
 pub fn no_result_depends_on_the_call_before() {
-    let [queue] = queues(&two_devices().0[0]);
+    let queue = cublas_only(&two_devices().0[0]).build().unwrap();
     let stray = foreign::Stream::create(context_of(queue.device()));
     let meddle = |index: usize| {
         // SAFETY: the handles are the ones lent, and the stream is live in their context.
@@ -49,7 +49,7 @@ pub fn no_result_depends_on_the_call_before() {
 pub fn each_call_has_its_own_queues_settings() {
     let (devices, sim) = two_devices();
     let open =
-        |exact| Queue::builder(&devices[0]).precision(if exact { Precision::Exact } else { Precision::Tf32 }).build();
+        |exact| cublas_only(&devices[0]).precision(if exact { Precision::Exact } else { Precision::Tf32 }).build();
     let shared = [false, true].map(|exact| open(exact).unwrap());
     let check = |queue: &Queue, exact: bool| {
         // cuBLAS may use TF32 when allowed to; the simulator always does.

@@ -4,13 +4,13 @@ use interop_tests::rig::oracle::{self, LEN, assert_close};
 use interop_tests::rig::workload::{self, tour};
 use syclone::{Buffer, ErrorKind, Graph, MemoryKind, blas, rng};
 
-use crate::{fails, queues, two_devices};
+use crate::{cublas_only, fails, queues, two_devices};
 
 pub fn cold_recordings_leave_nothing_behind() {
     let ([device, _], sim) = two_devices();
     let after = |rounds| {
         for round in 0..rounds {
-            let [queue] = queues(&device);
+            let queue = cublas_only(&device).build().unwrap();
             let (x, mut y) =
                 (Buffer::from_slice(&queue, &oracle::fresh(round)).unwrap(), Buffer::zeros(&queue, LEN).unwrap());
             let graph = Graph::record(&queue, |queue| workload::gram(queue, 1.0, &x, 1.0, &mut y)).unwrap();

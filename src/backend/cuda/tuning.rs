@@ -26,6 +26,11 @@ impl Executor {
         self.prefers_ours(len <= SHORT_VECTOR)
     }
 
+    /// Our gain on a short update is all on the host, so a graph has none of it, and cuBLAS's kernel replays sooner.
+    pub(super) fn takes_update(&self, len: usize) -> bool {
+        self.prefers_ours(len <= SHORT_VECTOR && !self.is_recording())
+    }
+
     /// For `batch` products of `[m, n, k]`, whose elements have `size` bytes.
     pub(super) fn takes_product(&self, [m, n, k]: [usize; 3], batch: usize, size: usize) -> bool {
         let most = if self.is_recording() { SMALL_RECORDED_PRODUCT } else { SMALL_PRODUCT };

@@ -135,7 +135,7 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
     unsafe {
         match op.routine {
             // These become maps.
-            Routine::Axpy { x, .. } | Routine::Scal { x, .. } if caller.executor.takes_vector(x.len) => {
+            Routine::Axpy { x, .. } | Routine::Scal { x, .. } if caller.executor.takes_update(x.len) => {
                 Ok(Outcome::Declined)
             }
             Routine::Axpy { alpha, x, y } => caller.axpy(alpha, x, y),
