@@ -1,9 +1,11 @@
 //! Loads CLBlast, and calls into it.
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use libloading::os::unix;
+use parking_lot::Mutex;
 
 use super::handle::succeeded;
 use crate::backend::{FoundLibrary, loader};
@@ -41,11 +43,12 @@ pub(super) fn locate() -> Result<FoundLibrary> {
 pub(super) struct Routine {
     name: &'static str,
     addresses: [OnceLock<Option<usize>>; 4],
+    has_run: AtomicBool,
 }
 
 impl Routine {
     pub const fn new(name: &'static str) -> Self {
-        Self { name, addresses: [const { OnceLock::new() }; 4] }
+        Self { name, addresses: [const { OnceLock::new() }; 4], has_run: AtomicBool::new(false) }
     }
 
     /// `None` if CLBlast, or the routine in this type, is missing.
@@ -57,8 +60,19 @@ impl Routine {
         self.addresses[index].get_or_init(find).map(std::ptr::with_exposed_provenance_mut)
     }
 
-    pub fn outcome(&self, status: i32) -> Result<()> {
-        if status == 0 { Ok(()) } else { succeeded(&format!("CLBlast's {}", self.name), status) }
+    /// Makes `call`, which returns CLBlast's status.
+    ///
+    /// CLBlast fills its table of tuning parameters at its first call, without a lock. So first calls take turns.
+    pub fn run(&self, call: impl FnOnce() -> i32) -> Result<()> {
+        static FIRST_CALLS: Mutex<()> = Mutex::new(());
+        let _turn = (!self.has_run.load(Ordering::Acquire)).then(|| FIRST_CALLS.lock());
+        match call() {
+            0 => {
+                self.has_run.store(true, Ordering::Release);
+                Ok(())
+            }
+            status => succeeded(&format!("CLBlast's {}", self.name), status),
+        }
     }
 }
 
@@ -83,7 +97,7 @@ macro_rules! clblast {
             *mut c_void,
             unsafe extern "C" fn($(library::clblast!(@infer $done),)* *mut *mut c_void, *mut *mut c_void) -> i32,
         >(ROUTINE.address($dtype)?);
-        ROUTINE.outcome(function($($done,)* &mut $stream.raw(), std::ptr::null_mut()))
+        ROUTINE.run(|| function($($done,)* &mut $stream.raw(), std::ptr::null_mut()))
     }};
     (@infer $done:expr) => { _ };
 }
