@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{Access, Allocation, Bytes, Device, Queue, reentry};
-use crate::backend::{MemoryKind, Pages, Session};
+use crate::backend::{MemoryKind, Pages};
 use crate::error::{Result, ensure, error};
 use crate::op::{Fill, Op, Ptr};
 use crate::scalar::Element;
@@ -56,7 +56,7 @@ impl Storage {
 
     /// Tracks memory that other code made, as written by the work now on `queue`. `wrap` runs only on success.
     #[cfg(any(feature = "cuda", feature = "dlpack", feature = "opencl"))]
-    pub fn import(queue: &Queue, wrap: impl FnOnce(Arc<dyn Session>) -> Allocation) -> Result<Self> {
+    pub fn import(queue: &Queue, wrap: impl FnOnce(Arc<dyn crate::backend::Session>) -> Allocation) -> Result<Self> {
         queue.refuse_if_recording("import")?;
         // An empty submission brings in what the queue stands behind, such as the caller's per-thread stream.
         queue.submit("import", &[], |_| Ok(()))?;
