@@ -6,6 +6,7 @@ mod blas;
 mod fft;
 #[cfg(feature = "opencl")]
 mod opencl;
+mod reductions;
 mod report;
 mod rng;
 mod runtime;
@@ -41,6 +42,7 @@ const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/blas", blas::run),
     ("gpu/sweep", sweep::gpu),
     ("gpu/small", small::run),
+    ("gpu/reductions", reductions::run),
     ("gpu/vm", vm::run),
     ("gpu/solver", solver::run),
     ("gpu/sparse", sparse::run),
