@@ -25,7 +25,12 @@ fn raw_plan(gpu: &Gpu, shape: &[usize], batch: usize, kind: cufftType) -> Result
 pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
     let (x, mut y, mut reals) = (gpu.noise::<C32>(1 << 24)?, gpu.noise::<C32>(1 << 24)?, gpu.noise::<f32>(1 << 24)?);
     let (px, py, preals) = (gpu.address(&x)?.cast(), gpu.address(&y)?.cast(), gpu.address(&reals)?);
-    let cases: [(&[usize], _, _); 5] = [
+    let ([short, long], [rows]) =
+        (crate::sizes::drawn("fft", 8..=1_000_000), crate::sizes::drawn("fft rows", 8..=2000));
+    let cases: [(&[usize], _, _); _] = [
+        (&[short], 1, None),
+        (&[long], 1, None),
+        (&[rows, 1500], 1, None),
         (&[1024], 1, Some(0.91)),
         (&[4096, 4096], 1, Some(0.98)),
         (&[1000], 3000, None),
@@ -56,7 +61,13 @@ pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
                 sys::cufftExecR2C(r2c, preals, py)
             });
             let raw = || sys::cufftExecC2R(c2r, py, preals);
-            row("real backward FFT", None, &mut |queue| real.backward(queue, &x, &mut reals), &raw);
+            // To keep its input, a C program has to copy it too.
+            let raw_on_a_copy = || {
+                let (bytes, stream) = (real.spectrum_len() * size_of::<C32>(), gpu.stream.cu_stream());
+                cudarc::driver::sys::cuMemcpyAsync(py as u64, px as u64, bytes, stream);
+                raw()
+            };
+            row("real backward FFT", None, &mut |queue| real.backward(queue, &x, &mut reals), &raw_on_a_copy);
             row("consuming backward FFT", None, &mut |queue| real.backward_consuming(queue, &mut y, &mut reals), &raw);
             [c2c, r2c, c2r].into_iter().try_for_each(|plan| sys::cufftDestroy(plan).result())?;
         }
@@ -79,8 +90,19 @@ pub fn staging(report: &mut Report, gpu: &Gpu) -> Result {
 
 pub fn host(report: &mut Report, device: &Device) -> Result {
     let queue = Queue::new(device)?;
-    let cases: [(&[usize], _); 7] =
-        [(&[64], 1), (&[1024], 1), (&[6000], 1), (&[10_007], 1), (&[1 << 20], 1), (&[1000], 2000), (&[2048, 2048], 1)];
+    let [short, long] = crate::sizes::drawn("host fft", 1000..=1_000_000);
+    let cases: [(&[usize], _); _] = [
+        (&[short], 1),
+        (&[long], 1),
+        (&[64], 1),
+        (&[256], 1),
+        (&[1024], 1),
+        (&[6000], 1),
+        (&[10_007], 1),
+        (&[1 << 20], 1),
+        (&[1000], 2000),
+        (&[2048, 2048], 1),
+    ];
     for (shape, batch) in cases {
         let len = shape.iter().product::<usize>() * batch;
         let (input, mut output) = (noise::<C32>(len), vec![C32::ZERO; len]);

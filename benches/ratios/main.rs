@@ -2,15 +2,19 @@
 //!
 //! `cargo bench -- [GROUP]...` runs the groups whose names contain one of the words.
 
+mod allocation;
 mod blas;
 mod fft;
+mod first;
 #[cfg(feature = "opencl")]
 mod opencl;
 mod reductions;
 mod report;
 mod rng;
 mod runtime;
+mod scaling;
 mod scope;
+mod sizes;
 mod small;
 mod solver;
 mod sparse;
@@ -36,6 +40,9 @@ const HOST_GROUPS: &[Group<Device>] = &[
 const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/scope", scope::run),
     ("gpu/submit", runtime::submit),
+    ("gpu/allocation", allocation::run),
+    ("gpu/scaling", scaling::run),
+    ("gpu/first", first::run),
     ("gpu/graph", runtime::graph),
     ("gpu/transfer", runtime::transfer),
     ("gpu/pipeline", runtime::pipeline),
@@ -56,6 +63,9 @@ fn run_groups<On>(report: &mut Report, groups: &[Group<On>], on: &On) -> Result 
 }
 
 fn main() -> Result {
+    if let Ok(side) = std::env::var(first::VARIABLE) {
+        return first::child(&side);
+    }
     let mut report = Report::new(std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect());
     match Device::select("cuda") {
         Ok(device) => {

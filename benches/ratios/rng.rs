@@ -23,7 +23,10 @@ fn beside_curand(
     unsafe {
         sys::curandCreateGenerator(&mut generator, kind).result()?;
         sys::curandSetStream(generator, gpu.stream.cu_stream().cast()).result()?;
-        for (len, calls, targets) in [(1024, 200, [None; 2]), (3_000_000, 50, [None; 2]), (1 << 28, 5, targets)] {
+        // Some of cuRAND's generators refuse an odd count of normals.
+        let drawn = crate::sizes::drawn::<3>("rng", 10..=20_000_000).map(|pairs| (2 * pairs, 50, [None; 2]));
+        let fixed = [(1024, 200, [None; 2]), (3_000_000, 50, [None; 2]), (1 << 28, 5, targets)];
+        for (len, calls, targets) in fixed.into_iter().chain(drawn) {
             let mut out = Buffer::zeros(&gpu.queue, len)?;
             let raw = gpu.address(&out)?;
             let raw_uniform = || sys::curandGenerateUniform(generator, raw, len).result();

@@ -38,7 +38,7 @@ pub fn graph(report: &mut Report, gpu: &Gpu) -> Result {
 
 pub fn transfer(report: &mut Report, gpu: &Gpu) -> Result {
     let sizes = [4 << 10, 50_000, 200_000, 700_000, 1 << 20, 3_000_000, 10_000_000, 40_000_000, 1 << 30];
-    for bytes in sizes {
+    for bytes in sizes.into_iter().chain(crate::sizes::drawn::<6>("transfer", 4096..=200_000_000)) {
         let (mut ours, mut theirs) = (vec![1u8; bytes], vec![1u8; bytes]);
         let mut buffer = Buffer::<u8>::zeros(&gpu.queue, bytes)?;
         let address = gpu.address(&buffer)? as u64;

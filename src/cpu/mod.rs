@@ -3,6 +3,7 @@
 mod blas;
 pub(crate) mod fft;
 mod lapack;
+mod long_copy;
 mod memory;
 mod rng;
 mod sparse;
@@ -10,9 +11,9 @@ mod threads;
 mod transfer;
 mod vm;
 
+pub(crate) use long_copy::{copy_bytes, copy_part};
 pub(crate) use memory::HostMemory;
 pub(crate) use threads::with_threads;
-pub(crate) use transfer::{copy_bytes, copy_part};
 
 use faer::traits::ComplexField;
 

@@ -14,7 +14,7 @@ use crate::scalar::Scalar;
 const PARALLEL_WORK: usize = 1 << 21;
 
 /// The pool, unless threads cannot be had: none could be started, or a fork has left them behind.
-fn pool() -> Option<&'static ThreadPool> {
+pub(super) fn pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<(u32, Option<ThreadPool>)> = OnceLock::new();
     let (owner, pool) = POOL.get_or_init(|| {
         (std::process::id(), ThreadPoolBuilder::new().thread_name(|index| format!("syclone-{index}")).build().ok())
@@ -23,6 +23,7 @@ fn pool() -> Option<&'static ThreadPool> {
 }
 
 /// Runs `job`, which does about `work` operations. It may use rayon only if it is given more than one thread.
+#[inline]
 pub(crate) fn with_threads<R: Send>(work: usize, job: impl FnOnce(Par) -> R + Send) -> R {
     let Some(pool) = (work >= PARALLEL_WORK).then(pool).flatten() else { return job(Par::Seq) };
     let run = || pool.install(|| job(Par::rayon(pool.current_num_threads())));

@@ -1,30 +1,10 @@
 //! Copies and fills.
 
-use rayon::prelude::*;
-
-use super::{HostMemory, with_threads};
+use super::{HostMemory, copy_bytes};
 use crate::op::{Axis, Copy, Fill, Ptr};
 
-/// More threads than this add no memory bandwidth, only the cost of waking them.
-const COPY_THREADS: usize = 8;
 /// The side of the tiles in which a transposing copy walks, so that both sides stay in cache.
 const TILE: usize = 32;
-
-/// Copies a long run on several threads, since one cannot fill the memory bus.
-pub(crate) fn copy_bytes(from: &[u8], to: &mut [u8]) {
-    copy_part(from, to, from.len());
-}
-
-/// As [`copy_bytes`], for one of several parts that follow quickly and have `total` bytes, so the threads stay awake.
-pub(crate) fn copy_part(from: &[u8], to: &mut [u8], total: usize) {
-    with_threads(total, |threads| match threads.degree().min(COPY_THREADS) {
-        1 => to.copy_from_slice(from),
-        parts => {
-            let part = from.len().div_ceil(parts).max(128 << 10);
-            to.par_chunks_mut(part).zip(from.par_chunks(part)).for_each(|(to, from)| to.copy_from_slice(from));
-        }
-    });
-}
 
 /// The address of the logically first unit, after checking that every unit lies inside its region.
 fn first_unit<U>(memory: HostMemory<'_>, at: Ptr, axes: &[Axis; 4], stride: impl Fn(&Axis) -> isize) -> *mut U {

@@ -88,8 +88,19 @@ impl<S: Scalar> Plan<S> {
     }
 
     /// The array that `operand` holds, and that of its imaginary parts if they are apart.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, domain: Domain, operand: Operand) -> Result<(Array, Option<Array>)> {
+        let placement = &self.checked.placements[domain as usize];
+        match operand {
+            Operand::Whole(x) if x.inc == 1 && placement.offset == 0 && x.len >= placement.len => {
+                Ok((Array { at: x.at, strides: placement.strides }, None))
+            }
+            _ => self.locate_any(domain, operand),
+        }
+    }
+
+    #[inline(never)]
+    fn locate_any(&self, domain: Domain, operand: Operand) -> Result<(Array, Option<Array>)> {
         let placement = &self.checked.placements[domain as usize];
         let (size, real) = (self.checked.transform.element_size(domain), size_of::<S::Real>());
         // Each of the layout's elements takes `spread` of the vector's, and the array starts at number `part`.
@@ -117,7 +128,7 @@ impl<S: Scalar> Plan<S> {
     }
 
     /// Submits a transform of the input and the output that `bind` gives.
-    #[inline]
+    #[inline(always)]
     fn submit<'a>(
         &'a self,
         queue: &Queue,

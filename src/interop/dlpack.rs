@@ -26,7 +26,7 @@ use dlpark::ffi::{self, DLDataType, DLDataTypeCode, DLDeviceType, DLPackVersion,
 pub use dlpark::ffi::{DLDevice, DLManagedTensorVersioned};
 
 use crate::backend::{Backend, Memory, MemoryKind, Owner, Release};
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, OrReport, Result, ensure, error};
 use crate::op::{Layout, Region};
 use crate::runtime::{Access, Allocation, Buffer, Device, Queue, Storage, byte_count};
 use crate::scalar::{DType, Numeric};
@@ -115,7 +115,7 @@ unsafe extern "C" fn delete_exported(header: *mut DLManagedTensorVersioned) {
     let exported = unsafe { Box::from_raw(header.cast::<Exported>()) };
     // Frameworks let go while their kernels are still pending, so the free must come after those too.
     if let Some(queue) = &exported.consumer {
-        let _ = queue.submit("dlpack", &[Access::whole(&exported.storage.allocation, true)], |_| Ok(()));
+        queue.submit("dlpack", &[Access::whole(&exported.storage.allocation, true)], |_| Ok(())).or_report();
     }
 }
 

@@ -13,11 +13,10 @@ pub(super) fn run(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> R
     }
     let (from, to) = (op.from, op.from.other());
     let fits = |array: &Array, imaginary: &Option<Array>, domain: Domain| {
-        let is_aligned =
-            || array.at.address(&submission.regions).is_multiple_of(transform.element_size(Domain::Spectrum));
+        let is_aligned = || array.at.address(&submission.regions) & (transform.element_size(Domain::Spectrum) - 1) == 0;
         imaginary.is_none() && needs.strides.is_none_or(|taken| array.strides == taken[domain as usize] && is_aligned())
     };
-    let [signal, spectrum] = if from == Domain::Signal { [op.input, op.output] } else { [op.output, op.input] };
+    let [signal, spectrum] = if from == Domain::Signal { [&op.input, &op.output] } else { [&op.output, &op.input] };
     let in_place = op.input_use == InputUse::InPlace;
     let coincide = in_place && signal.at == spectrum.at && transform.rows_coincide([signal.strides, spectrum.strides]);
     // Scaling runs over an output's whole span, and a real transform may use its padding. In place, that is its own.
@@ -37,6 +36,17 @@ pub(super) fn run(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> R
         return offer(submission, whole);
     }
 
+    run_staged(submission, op, [stage_input, stage_output], lacks_work)
+}
+
+#[inline(never)]
+fn run_staged(
+    submission: &mut Submission<'_>,
+    op: &Op,
+    [stage_input, stage_output]: [bool; 2],
+    lacks_work: bool,
+) -> Result<()> {
+    let (Plan { transform, needs, .. }, from, to) = (&*op.plan, op.from, op.from.other());
     let mut direct = Op { imaginary: [None; 2], ..op.clone() };
     if lacks_work {
         // A work area is part of the library's own route.
@@ -48,7 +58,7 @@ pub(super) fn run(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> R
         direct.output = temporary(submission, &op.plan, to)?;
     }
     if stage_input {
-        direct.input = temporary(submission, &op.plan, from)?;
+        (direct.input, direct.input_use) = (temporary(submission, &op.plan, from)?, InputUse::Consumed);
         for (given, staged, size) in parts(op, 0, direct.input) {
             copy(submission, transform.lens(from), size, given, staged)?;
         }

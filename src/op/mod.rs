@@ -7,6 +7,7 @@ pub(crate) mod blas;
 pub(crate) mod fft;
 pub(crate) mod lapack;
 mod operand;
+mod overwriting;
 pub(crate) mod rng;
 pub(crate) mod sparse;
 mod transfer;

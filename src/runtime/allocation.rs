@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::RwLock;
 use smallvec::SmallVec;
@@ -11,7 +12,7 @@ use super::tracking::{Track, Uses};
 use super::usage::Charge;
 use super::{reentry, watcher};
 use crate::backend::{Memory, MemoryKind, Owner, Release, Session};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, OrReport, Result, error};
 use crate::op::Region;
 
 pub(crate) struct Allocation {
@@ -23,6 +24,8 @@ pub(crate) struct Allocation {
     pub is_transient: bool,
     /// The runtime's own memory, which unrelated calls share: staging blocks, and the words of statuses.
     pub is_internal: bool,
+    /// See [`awaits_zeros`](Self::awaits_zeros).
+    pub(super) uncleared: AtomicBool,
     release: Option<Release>,
     pub(super) charge: Option<Charge>,
     /// Submissions hold this while they enqueue. On the host, where they also compute, readers share it.
@@ -40,6 +43,7 @@ impl Allocation {
             kind,
             is_transient: false,
             is_internal: false,
+            uncleared: AtomicBool::new(false),
             release: Some(release),
             charge: None,
             track,
@@ -64,12 +68,16 @@ impl Allocation {
         } else {
             session.clone().allocate(kind, bytes, timeline.and_then(|timeline| timeline.stream()).as_deref())?
         };
-        let (zeroed, pooled) = (memory.starts_zeroed(), matches!(memory.release, Release::Pooled));
+        let zeroed = memory.starts_zeroed();
         let mut allocation = Self::new(session.clone(), memory);
-        if let Some(timeline) = timeline.filter(|_| pooled) {
+        if let Some(timeline) = timeline.filter(|_| allocation.is_pooled()) {
             allocation.track.get_mut().publish(timeline, timeline.advance(), true);
         }
         Ok((allocation, zeroed))
+    }
+
+    pub(super) fn is_pooled(&self) -> bool {
+        matches!(self.release, Some(Release::Pooled))
     }
 
     /// The uses that a read, or a write, has to come after.
@@ -119,7 +127,7 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let Some(release) = self.release.take() else { return };
         let (session, region) = (self.session.clone(), self.region);
-        let uses: Uses = self.track.get_mut().before(true).into();
+        let uses = self.track.get_mut().take_last_uses();
         reentry::now_or_after(move || {
             let fences = || uses.iter().filter_map(|last| last.fence_or_wait()).collect::<Vec<_>>();
             match release {
@@ -134,7 +142,7 @@ impl Drop for Allocation {
                         _ => None,
                     };
                     let after = if stream.is_some() { Vec::new() } else { fences() };
-                    let _ = session.free(region, stream.as_deref(), &after);
+                    session.free(region, stream.as_deref(), &after).or_report();
                 }
             }
         });

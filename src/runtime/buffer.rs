@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::{Access, Allocation, Bytes, Device, Queue, reentry};
 use crate::backend::{MemoryKind, Pages};
@@ -46,7 +47,9 @@ impl Storage {
             true => (Self::zeroed(&queue.settings().clone().build()?, kind, bytes)?, bytes == 0),
             false => Self::allocate(queue, kind, bytes)?,
         };
-        if !zeroed && bytes > 0 {
+        if storage.allocation.is_pooled() && !queue.is_recording() {
+            storage.allocation.uncleared.store(true, Ordering::Relaxed);
+        } else if !zeroed && bytes > 0 {
             let clear = Op::Fill(Fill::zero(bytes, Ptr { slot: 0, offset: 0 }));
             let accesses = [Access::whole(&storage.allocation, true)];
             queue.execute("zeros", &accesses, &[clear], super::submission::run_basic)?;
@@ -108,6 +111,8 @@ impl<T: Element> Buffer<T> {
     }
 
     /// `len` zeros on the queue's device.
+    ///
+    /// On CUDA they are written at the buffer's first use, and not at all if that use overwrites the whole of it.
     ///
     /// # Errors
     ///

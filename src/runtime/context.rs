@@ -2,15 +2,12 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::io::Write;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::Device;
-use crate::error::{Error, Result, ensure};
-
-type Handler = Arc<dyn Fn(Error) + Send + Sync>;
+use crate::error::{self, Error, Handler, Result, ensure};
 
 /// A group of devices, as in SYCL, with the handler for errors that nobody saw.
 ///
@@ -54,11 +51,20 @@ impl Context {
         Ok(Self { devices: devices.into(), handler: None })
     }
 
-    /// Sets what happens to an error that is still unreported when its queue drops. By default it is printed to
-    /// standard error. The handler may run on any thread.
+    /// Sets what happens to an error that is still unreported when its queue drops. Without this it goes to the
+    /// [default handler](Self::set_default_error_handler). The handler may run on any thread.
     #[must_use]
     pub fn with_error_handler(self, handler: impl Fn(Error) + Send + Sync + 'static) -> Self {
         Self { handler: Some(Arc::new(handler)), ..self }
+    }
+
+    /// Sets the process's handler, in place of printing to standard error.
+    ///
+    /// It gets the unreported errors of contexts that have no handler, and those that belong to no queue: a driver call
+    /// that failed in a drop, or that had a second route. It may run on any thread, with this crate's locks held, so
+    /// it must not use queues or buffers.
+    pub fn set_default_error_handler(handler: impl Fn(Error) + Send + Sync + 'static) {
+        error::set_default_handler(Arc::new(handler));
     }
 
     /// The devices, in the order given.
@@ -97,8 +103,7 @@ impl Failures {
     pub fn lose(&self, error: Error) {
         match &self.handler {
             Some(handler) => handler(error),
-            // `eprintln` would panic if standard error were closed.
-            None => drop(writeln!(std::io::stderr(), "syclone: unreported error: {error}")),
+            None => error::to_default_handler(error),
         }
     }
 }

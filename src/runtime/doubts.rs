@@ -11,7 +11,7 @@ use super::context::Failures;
 use super::status::{Record, Status};
 use super::tracking::Use;
 use super::{Access, Allocation, Queue, reentry};
-use crate::error::Result;
+use crate::error::{OrReport, Result};
 
 /// One queue's calls whose outcome is unknown, or is a failure that nobody has seen.
 pub(super) struct Pending {
@@ -67,7 +67,7 @@ impl Pending {
             return call.0;
         }
         if calls.open.len() >= 2 * calls.swept + Self::SWEEP_INTERVAL {
-            calls.open.iter().all(|call| call.1.collect(false).unwrap_or(false));
+            calls.open.iter().all(|call| call.1.collect(false).or_report() == Some(true));
             calls.open.retain(|call| !call.1.is_settled());
             calls.swept = calls.open.len();
         }
@@ -114,7 +114,7 @@ impl Drop for Pending {
         let (open, failures) = (std::mem::take(&mut self.calls.get_mut().open), self.failures.clone());
         if !open.is_empty() {
             reentry::now_or_after(move || {
-                let finished = open.iter().filter(|call| call.1.collect(true).is_ok());
+                let finished = open.iter().filter(|call| call.1.collect(true).or_report().is_some());
                 finished.filter_map(|call| call.1.take_unseen()).for_each(|error| failures.lose(error));
             });
         }

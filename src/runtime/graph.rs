@@ -39,6 +39,7 @@ pub(super) struct Recording {
 }
 
 impl Recording {
+    #[cold]
     pub fn collect(&mut self, accesses: &[Access<'_>]) -> Result<()> {
         let transient = accesses.iter().any(|access| access.allocation.is_transient);
         ensure!(!transient, InvalidState, "a graph cannot record borrowed memory, since it would outlive the borrow");
@@ -50,6 +51,7 @@ impl Recording {
     }
 
     /// Adds a call to `queue`'s list of steps. `false` if it keeps none, and the call should be submitted.
+    #[cold]
     pub fn list(
         queue: &Queue,
         operation: &'static str,

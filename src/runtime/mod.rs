@@ -2,6 +2,7 @@
 
 mod allocation;
 mod buffer;
+mod clearing;
 mod context;
 mod device;
 mod doubts;
@@ -9,6 +10,7 @@ mod event;
 mod graph;
 mod host_task;
 mod launcher;
+mod locks;
 mod mapping;
 mod placement;
 mod queue;

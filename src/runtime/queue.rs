@@ -9,10 +9,11 @@ use parking_lot::{Mutex, MutexGuard};
 use super::context::Failures;
 use super::doubts::Pending;
 use super::graph::Recording;
+use super::submission::submit_prepared;
 use super::timeline::Timeline;
 use super::{Access, Context, Device, Event, Part, QueueBuilder, Route, Submission, reentry, submit};
 use crate::backend::{Caller, Executor, Session};
-use crate::error::{ErrorKind, Result, ensure, error};
+use crate::error::{ErrorKind, OrReport, Result, ensure, error};
 use crate::op::{Op, Outcome};
 
 /// Runs one op in a submission, by whatever route it takes.
@@ -112,6 +113,7 @@ impl Queue {
     }
 
     /// The device that this queue runs on.
+    #[inline]
     pub fn device(&self) -> &Device {
         &self.0.settings.device
     }
@@ -122,6 +124,7 @@ impl Queue {
     }
 
     /// Whether this is the queue that [`Graph::record`](crate::Graph::record) gives its closure.
+    #[inline]
     pub fn is_recording(&self) -> bool {
         self.0.is_recording
     }
@@ -207,6 +210,13 @@ impl Queue {
         Ok(())
     }
 
+    /// Fails unless the memory of `accesses` belongs to this queue's context.
+    #[inline(always)]
+    pub(super) fn check_devices(&self, accesses: &[Access<'_>]) -> Result<()> {
+        let mut own = accesses.iter().filter(|access| access.right.needs_same_device());
+        own.try_for_each(|access| access.allocation.check_session(self.session()))
+    }
+
     /// Submits to this queue alone, from code that leaves the current context as it is.
     #[inline]
     pub(crate) fn submit(
@@ -219,7 +229,7 @@ impl Queue {
     }
 
     /// Submits `ops`, or adds them to the graph being recorded.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn execute(
         &self,
         operation: &'static str,
@@ -230,7 +240,10 @@ impl Queue {
         if self.is_recording() && Recording::list(self, operation, accesses, ops, lower)? {
             return Ok(());
         }
-        self.submit(operation, accesses, |submission| ops.iter().try_for_each(|op| lower(submission, op)))
+        if accesses.iter().any(|access| access.allocation.awaits_zeros()) {
+            return self.execute_first_use(operation, accesses, ops, lower);
+        }
+        submit_prepared(operation, self, accesses, |submission| ops.iter().try_for_each(|op| lower(submission, op)))
     }
 
     /// This queue if it is on `device`, and otherwise a new one there.
@@ -285,11 +298,14 @@ impl Drop for Shared {
         let (executor, timeline) = (self.state.get_mut().executor.take(), self.timeline.take());
         let (session, failures, device) = (self.session.clone(), self.failures.clone(), self.settings.device.clone());
         reentry::now_or_after(move || {
-            let was_healthy = session.check().is_ok();
+            // A fault that was known already has been returned by some call.
+            let health = session.check();
+            let was_faulted = health.as_ref().is_err_and(|error| error.kind() == ErrorKind::DeviceFault);
+            health.or_report();
             drop(executor);
-            let closed = timeline.map_or(Ok(()), |timeline| timeline.close());
-            if let Some(fault) = closed.err().filter(|error| was_healthy && error.kind() == ErrorKind::DeviceFault) {
-                failures.push(fault);
+            match timeline.map_or(Ok(()), |timeline| timeline.close()) {
+                Err(error) if error.kind() == ErrorKind::DeviceFault && !was_faulted => failures.push(error),
+                closed => _ = closed.or_report(),
             }
             drop(device);
         });

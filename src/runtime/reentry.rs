@@ -49,10 +49,15 @@ impl Drop for Inside {
         STATE.with(|state| {
             state.inside.set(false);
             if !state.deferred.borrow().is_empty() {
-                state.deferred.take().into_iter().for_each(|action| action());
+                run_deferred(state);
             }
         });
     }
+}
+
+#[cold]
+fn run_deferred(state: &State) {
+    state.deferred.take().into_iter().for_each(|action| action());
 }
 
 /// Runs `action` now, or if this thread is inside a submission, when that ends.

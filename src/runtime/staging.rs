@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::tracking::Use;
 use super::{Allocation, Queue};
 use crate::backend::MemoryKind;
 use crate::error::Result;
@@ -31,7 +32,7 @@ pub(super) struct Lease<'a> {
 }
 
 fn is_idle(block: &Allocation) -> bool {
-    block.uses_before(true).iter().all(|last| last.is_complete().unwrap_or(false))
+    block.uses_before(true).iter().all(Use::is_surely_over)
 }
 
 impl Staging {

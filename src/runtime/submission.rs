@@ -1,17 +1,16 @@
 //! The one primitive through which all work reaches a queue.
 
-use parking_lot::{MutexGuard, RwLockReadGuard, RwLockWriteGuard};
+use std::mem::ManuallyDrop;
+
 use smallvec::SmallVec;
 
-use super::allocation::Right;
-use super::doubts::Doubt;
+use super::locks::Locks;
 use super::queue::State;
 use super::reentry::Inside;
 use super::trace::Trace;
-use super::tracking::{Track, Use};
-use super::{Access, Allocation, Queue};
+use super::{Access, Queue};
 use crate::backend::{Caller, Executor};
-use crate::error::{Result, ensure, error};
+use crate::error::{OrReport, Result, ensure, error};
 use crate::op::{Op, Outcome, Ptr, Region};
 
 /// How an operation was carried out. See [`Queue::last_route`].
@@ -82,230 +81,140 @@ pub(super) fn run_basic(submission: &mut Submission<'_>, op: &Op) -> Result<()> 
     Ok(())
 }
 
-/// One allocation's lock. A host queue computes under it, so there readers share it.
-enum Lock<'a> {
-    Shared(RwLockReadGuard<'a, Track>),
-    Exclusive(RwLockWriteGuard<'a, Track>),
-}
-
-/// All of one part's accesses to one allocation.
-struct Claim<'a> {
-    allocation: &'a Allocation,
+/// A part whose waits are all in place. Dropping it publishes its accesses, so an error or a panic cannot lose them.
+///
+/// Publishing a write without those waits would forget the reads before it.
+struct Ordered<'a, 'p> {
+    locks: &'a Locks<'p>,
     part: usize,
-    write: bool,
-    right: Right,
-    /// `None` if the claim before it, from another part, holds the lock.
-    lock: Option<Lock<'a>>,
+    executor: &'a mut dyn Executor,
 }
 
-/// The locks of a submission. Dropping it publishes the accesses, so an error or a panic cannot lose them.
-struct Locked<'a> {
-    parts: &'a [Part<'a>],
-    claims: SmallVec<[Claim<'a>; 6]>,
-    /// In the order of `parts`.
-    states: SmallVec<[(usize, MutexGuard<'a, State>); 1]>,
-    /// Set once every wait is in place. Publishing a write without them would forget the reads before it.
-    ordered: bool,
+impl<'a, 'p> Ordered<'a, 'p> {
+    #[inline(always)]
+    fn new(locks: &'a Locks<'p>, part: usize, state: &'a mut State) -> Result<Self> {
+        let executor = state.executor()?;
+        executor.begin()?;
+        locks.order(part)?;
+        Ok(Self { locks, part, executor })
+    }
+
+    #[inline(always)]
+    fn submission(&mut self) -> Submission<'_> {
+        Submission::new(self.locks.parts[self.part], self.executor)
+    }
+
+    #[inline(always)]
+    fn publish(&mut self) -> Result<()> {
+        self.executor.finish().and(self.locks.publish(self.part))
+    }
+
+    #[inline(always)]
+    fn end(self) -> Result<()> {
+        ManuallyDrop::new(self).publish()
+    }
+}
+
+impl Drop for Ordered<'_, '_> {
+    #[cold]
+    fn drop(&mut self) {
+        self.publish().or_report();
+    }
+}
+
+/// The checks of a part whose queue is locked.
+#[inline(always)]
+fn admit(Part { queue, accesses }: &Part<'_>, state: &mut State) -> Result<()> {
+    state.refuse_if_recording_here()?;
+    queue.check_devices(accesses)?;
+    state.recording.as_mut().map_or(Ok(()), |recording| recording.collect(accesses))
 }
 
 /// Runs `body` on `parts`, in a scope of the first part's device.
 ///
-/// Locks the queues and then the allocations, each in address order; enters the scope; makes each stream wait for
-/// other streams' uses; runs `body`; and publishes the accesses.
+/// Locks the queues and then the allocations; enters the scope; makes each stream wait for other streams' uses; runs
+/// `body`; and publishes the accesses.
 pub(crate) fn submit<'a>(
     operation: &'static str,
     caller: Caller,
     parts: &'a [Part<'a>],
     body: &mut dyn FnMut(&mut [Submission<'_>]) -> Result<()>,
 ) -> Result<()> {
-    let mut run = || {
-        let first = parts.first().ok_or_else(|| error!(InvalidArgument, "no queue was given"))?;
-        let session = first.queue.session();
-        let trace = Trace::enter(operation, &**session);
-        let _inside = Inside::enter()?;
-        let mut locked = Locked { parts, claims: SmallVec::new(), states: SmallVec::new(), ordered: false };
-        locked.lock_queues()?;
-        locked.lock_allocations()?;
+    parts.iter().try_for_each(|part| part.queue.clear_for(operation, part.accesses, usize::MAX))?;
+    match parts {
+        [only] => submit_one(caller, operation, *only, |only| body(std::slice::from_mut(only))),
+        _ => submit_group(caller, operation, parts, body),
+    }
+    .map_err(|error| error.during(operation))
+}
+
+/// As [`submit`], for code of ours on one queue, whose caller has seen to the memory that awaits zeros.
+#[inline(always)]
+pub(super) fn submit_prepared(
+    operation: &'static str,
+    queue: &Queue,
+    accesses: &[Access<'_>],
+    body: impl FnMut(&mut Submission<'_>) -> Result<()>,
+) -> Result<()> {
+    submit_one(Caller::Library, operation, Part { queue, accesses }, body).map_err(|error| error.during(operation))
+}
+
+#[inline(always)]
+fn submit_one(
+    caller: Caller,
+    operation: &'static str,
+    part: Part<'_>,
+    mut body: impl FnMut(&mut Submission<'_>) -> Result<()>,
+) -> Result<()> {
+    let session = part.queue.session();
+    let trace = Trace::enter(operation, &**session);
+    let _inside = Inside::enter()?;
+    let state = &mut *part.queue.lock();
+    admit(&part, state)?;
+    Locks::hold(&[part], |locks| {
         session.within(caller, &mut || {
-            locked.order()?;
-            let (ran, route) = if let [(_, state)] = &mut locked.states[..] {
-                let only = &mut [Submission::new(*first, state.executor()?)];
-                (body(only), only[0].route)
-            } else {
-                let each = locked
-                    .states
-                    .iter_mut()
-                    .map(|(index, state)| Ok(Submission::new(parts[*index], state.executor()?)));
-                (body(&mut each.collect::<Result<Vec<_>>>()?), Route::Native)
+            let mut ordered = Ordered::new(locks, 0, state)?;
+            let (ran, route) = {
+                let mut submission = ordered.submission();
+                (body(&mut submission), submission.route)
             };
-            trace.took(route);
-            locked.states[0].1.last_route = route;
-            ran.and(locked.publish())
+            let published = ordered.end();
+            if ran.is_ok() {
+                trace.took(route);
+            }
+            state.last_route = route;
+            ran.and(published)
         })
-    };
-    run().map_err(|error| error.during(operation))
+    })
 }
 
-impl<'a> Locked<'a> {
-    #[inline]
-    fn lock_queues(&mut self) -> Result<()> {
-        let parts = self.parts;
-        if let [only] = parts {
-            self.states.push((0, only.queue.lock()));
-        } else {
-            let mut order: Vec<usize> = (0..parts.len()).collect();
-            order.sort_unstable_by_key(|&index| parts[index].queue.address());
-            let distinct = order.windows(2).all(|pair| parts[pair[0]].queue != parts[pair[1]].queue);
-            ensure!(distinct, "the same queue appears twice in one submission");
-            self.states.extend(order.into_iter().map(|index| (index, parts[index].queue.lock())));
-            self.states.sort_unstable_by_key(|state| state.0);
-        }
-        for (index, state) in &mut self.states {
-            let Part { queue, accesses } = parts[*index];
-            state.refuse_if_recording_here()?;
-            for access in accesses.iter().filter(|access| access.right.needs_same_device()) {
-                access.allocation.check_session(queue.session())?;
-            }
-            // Recording only collects accesses: the waits and the tracking happen at each launch.
-            match &mut state.recording {
-                Some(recording) => recording.collect(accesses)?,
-                None => {
-                    for &Access { allocation, write, right, .. } in accesses {
-                        self.claims.push(Claim { allocation, part: *index, write, right, lock: None });
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn lock_allocations(&mut self) -> Result<()> {
-        self.claims.sort_unstable_by_key(|claim| (std::ptr::from_ref(claim.allocation), claim.part));
-        self.claims.dedup_by(|next, kept| {
-            let same = std::ptr::eq(next.allocation, kept.allocation) && next.part == kept.part;
-            kept.write |= same && next.write;
-            same
-        });
-        let mut is_doubted = false;
-        for claims in self.claims.chunk_by_mut(|a, b| std::ptr::eq(a.allocation, b.allocation)) {
-            let conflict = claims.len() > 1 && claims.iter().any(|claim| claim.write);
-            ensure!(!conflict, "one queue of the group writes a buffer that another one uses");
-            let claim = &mut claims[0];
-            let exclusive = claim.write || self.parts[claim.part].queue.timeline().is_some();
-            let track = &claim.allocation.track;
-            let lock = if exclusive { Lock::Exclusive(track.write()) } else { Lock::Shared(track.read()) };
-            if let Right::Replay(epoch) = claim.right {
-                lock.track().allow_replay(claim.write, epoch)?;
-            }
-            is_doubted |= lock.track().doubts.iter().any(Doubt::is_open);
-            claim.lock = Some(lock);
-        }
-        if is_doubted {
-            self.spread_doubts();
-        }
-        Ok(())
-    }
-
-    /// Makes what the submission writes depend on the unchecked calls that any of its operands depends on.
-    #[cold]
-    fn spread_doubts(&mut self) {
-        let held = self.claims.iter().filter_map(|claim| claim.lock.as_ref()).flat_map(|lock| &lock.track().doubts);
-        let doubts: SmallVec<[Doubt; 6]> = held.filter(|doubt| doubt.is_open()).cloned().collect();
-        for claim in self.claims.iter_mut().filter(|claim| claim.write && !claim.allocation.is_internal) {
-            if let Some(Lock::Exclusive(track)) = &mut claim.lock {
-                doubts.iter().for_each(|doubt| doubt.join(&mut track.doubts));
-            }
-        }
-    }
-
-    /// Calls `visit` with the part, the kind of access and the track of each claim that holds an exclusive lock.
-    #[inline]
-    fn each_track(
-        claims: &mut [Claim<'a>],
-        mut visit: impl FnMut(usize, bool, &mut Track) -> Result<()>,
-    ) -> Result<()> {
-        let mut held = None;
-        for Claim { part, write, lock, .. } in claims {
-            match lock {
-                Some(Lock::Exclusive(track)) => held = Some(&mut **track),
-                Some(Lock::Shared(_)) => held = None,
-                None => {}
-            }
-            if let Some(track) = &mut held {
-                visit(*part, *write, track)?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn order(&mut self) -> Result<()> {
-        for (_, state) in &mut self.states {
-            state.executor()?.begin()?;
-        }
-        Self::each_track(&mut self.claims, |part, write, track| {
-            let queue = self.parts[part].queue;
-            queue.timeline().map_or(Ok(()), |timeline| track.order(timeline, write, |earlier| wait_for(queue, earlier)))
-        })?;
-        self.ordered = true;
-        Ok(())
-    }
-
-    #[inline]
-    fn publish(&mut self) -> Result<()> {
-        let mut result = Ok(());
-        self.ordered = false;
-        for (index, state) in &mut self.states {
-            result = result.and(state.executor().and_then(|executor| executor.finish()));
-            let Some(timeline) = self.parts[*index].queue.timeline() else { continue };
-            let tick = timeline.advance();
-            let mut needs_fence = timeline.is_borrowed;
-            Self::each_track(&mut self.claims, |part, write, track| {
-                if part == *index {
-                    track.publish(timeline, tick, write);
-                    needs_fence |= track.shared;
-                }
-                Ok(())
-            })?;
-            if needs_fence {
-                result = result.and(timeline.fence(tick).map(drop));
-            }
-        }
-        result
-    }
-}
-
-impl Drop for Locked<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if self.ordered {
-            let _ = self.publish();
-        }
-    }
-}
-
-impl Lock<'_> {
-    fn track(&self) -> &Track {
-        match self {
-            Self::Shared(track) => track,
-            Self::Exclusive(track) => track,
-        }
-    }
-}
-
-/// Makes `queue`'s stream wait, on the device, for a use on another stream.
 #[cold]
-fn wait_for(queue: &Queue, earlier: &Use) -> Result<()> {
-    let fence = match earlier.timeline.fence(earlier.tick) {
-        // A reset of the other device ended its work, so there is nothing to wait for.
-        Err(error) if error.kind() == crate::ErrorKind::ContextReset => None,
-        fence => fence?,
-    };
-    let stream = queue.timeline().and_then(|timeline| timeline.stream());
-    let (Some(fence), Some(stream)) = (fence, stream) else { return Ok(()) };
-    match stream.wait_for(&*fence)? {
-        Outcome::Done => Ok(()),
-        Outcome::Declined => fence.wait(),
+fn submit_group(
+    caller: Caller,
+    operation: &'static str,
+    parts: &[Part<'_>],
+    body: &mut dyn FnMut(&mut [Submission<'_>]) -> Result<()>,
+) -> Result<()> {
+    let session = parts.first().ok_or_else(|| error!(InvalidArgument, "no queue was given"))?.queue.session();
+    let trace = Trace::enter(operation, &**session);
+    let _inside = Inside::enter()?;
+    let mut order: Vec<usize> = (0..parts.len()).collect();
+    order.sort_unstable_by_key(|&index| parts[index].queue.address());
+    let distinct = order.windows(2).all(|pair| parts[pair[0]].queue != parts[pair[1]].queue);
+    ensure!(distinct, "the same queue appears twice in one submission");
+    let mut states: Vec<_> = order.into_iter().map(|index| (index, parts[index].queue.lock())).collect();
+    states.sort_unstable_by_key(|state| state.0);
+    for (index, state) in &mut states {
+        admit(&parts[*index], state)?;
+        state.last_route = Route::Native;
     }
+    trace.took(Route::Native);
+    Locks::hold(parts, |locks| {
+        session.within(caller, &mut || {
+            let each = states.iter_mut().map(|(index, state)| Ordered::new(locks, *index, state));
+            let mut all = each.collect::<Result<Vec<_>>>()?;
+            let ran = body(&mut all.iter_mut().map(Ordered::submission).collect::<Vec<_>>());
+            all.into_iter().map(Ordered::end).fold(ran, Result::and)
+        })
+    })
 }

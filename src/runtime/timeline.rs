@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use crate::backend::{Event, Session, Stream, WaitMode};
-use crate::error::Result;
+use crate::error::{OrReport, Result};
 
 /// How many fences are recorded between attempts to recycle the old ones, which each cost a query.
 const SWEEP_INTERVAL: usize = 16;
@@ -102,7 +102,7 @@ impl Timeline {
             let mut probes =
                 [2 * SWEEP_INTERVAL, fences.recorded.len() / 2].into_iter().map(|at| fences.recorded.get(at));
             if let Some(Some((tick, _))) =
-                probes.find(|fence| fence.is_some_and(|f| f.1.is_complete().unwrap_or(false)))
+                probes.find(|fence| fence.is_some_and(|f| f.1.is_complete().or_report() == Some(true)))
             {
                 self.note_passed(*tick);
             }
@@ -142,7 +142,10 @@ impl Timeline {
 
     /// Lets go of the stream, leaving a fence behind for those who still have to wait for its work.
     pub fn close(&self) -> Result<()> {
-        let fenced = self.fence(self.latest()).map(drop).or_else(|_| self.drain());
+        let fenced = match self.fence(self.latest()) {
+            Ok(_) => Ok(()),
+            Err(error) => self.drain().and(Err(error)),
+        };
         let mut fences = self.fences.lock();
         let released = (fences.stream.take(), std::mem::take(&mut fences.spare));
         drop(fences);

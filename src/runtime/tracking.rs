@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::doubts::Doubt;
 use super::timeline::Timeline;
 use crate::backend::Event;
-use crate::error::{Result, ensure};
+use crate::error::{OrReport, Result, ensure};
 
 /// One submission on one stream.
 #[derive(Clone)]
@@ -32,10 +32,15 @@ impl Use {
         self.timeline.is_complete(self.tick)
     }
 
+    /// For those who would only reuse or forget something, and can do without.
+    pub fn is_surely_over(&self) -> bool {
+        self.is_complete().or_report().unwrap_or(false)
+    }
+
     /// An event to wait for, for a drop, which cannot fail. `None` if the use is over or its context has died.
     pub fn fence_or_wait(&self) -> Option<Arc<dyn Event>> {
-        self.timeline.fence(self.tick).unwrap_or_else(|_| {
-            let _ = self.timeline.drain();
+        self.timeline.fence(self.tick).or_report().unwrap_or_else(|| {
+            self.timeline.drain().or_report();
             None
         })
     }
@@ -64,8 +69,16 @@ impl Track {
         if write && !self.reads.is_empty() { &self.reads } else { self.write.as_slice() }
     }
 
+    /// As [`before`](Self::before) a write, for a track that is being dropped.
+    pub fn take_last_uses(&mut self) -> Uses {
+        if self.reads.is_empty() {
+            self.reads.extend(self.write.take());
+        }
+        std::mem::take(&mut self.reads)
+    }
+
     /// Calls `wait` with each use on another stream that a new use on `timeline` has to come after.
-    #[inline]
+    #[inline(always)]
     pub fn order(&mut self, timeline: &Arc<Timeline>, write: bool, wait: impl Fn(&Use) -> Result<()>) -> Result<()> {
         if !write && self.reads.iter().any(|read| read.is_on(timeline)) {
             return Ok(());
@@ -80,15 +93,14 @@ impl Track {
     }
 
     /// Records a use that [`order`](Self::order) has prepared for.
-    #[inline]
+    #[inline(always)]
     pub fn publish(&mut self, timeline: &Arc<Timeline>, tick: u64, write: bool) {
         let mut same_kind = if write { self.write.as_mut_slice() } else { &mut self.reads[..] }.iter_mut();
         match same_kind.find(|earlier| earlier.is_on(timeline)) {
             Some(earlier) => earlier.tick = tick,
-            None if write => self.write = Some(Use { timeline: timeline.clone(), tick }),
-            None => self.add_reader(Use { timeline: timeline.clone(), tick }),
+            None => self.add(timeline, tick, write),
         }
-        if write {
+        if write && !self.reads.is_empty() {
             self.reads.clear();
         }
     }
@@ -99,6 +111,7 @@ impl Track {
     }
 
     /// Fails if a graph, which holds no borrow, may not use the memory now.
+    #[inline(never)]
     pub fn allow_replay(&self, write: bool, recorded_at: u64) -> Result<()> {
         let mapped = self.mapped_writes > 0 || (write && self.mapped_reads > 0);
         ensure!(!mapped, InvalidState, "a buffer that the graph uses is mapped on the host");
@@ -107,11 +120,17 @@ impl Track {
         Ok(())
     }
 
-    fn add_reader(&mut self, reader: Use) {
+    #[inline(never)]
+    fn add(&mut self, timeline: &Arc<Timeline>, tick: u64, write: bool) {
+        let new = Use { timeline: timeline.clone(), tick };
+        if write {
+            self.write = Some(new);
+            return;
+        }
         // Finished readers go before the list grows, or short-lived queues would pile up in it.
         if self.reads.len() == self.reads.capacity() {
-            self.reads.retain(|read| !read.is_complete().unwrap_or(false));
+            self.reads.retain(|read| !read.is_surely_over());
         }
-        self.reads.push(reader);
+        self.reads.push(new);
     }
 }

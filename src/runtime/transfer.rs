@@ -64,7 +64,7 @@ impl Queue {
     fn copy_range(&self, operation: &'static str, accesses: [Access<'_>; 2]) -> Result<()> {
         let [from, to] = [0, 1].map(|slot| Ptr { slot, offset: accesses[slot].range.start });
         let copy = Op::Copy(Copy::bytes(accesses[0].range.len(), from, to));
-        self.submit(operation, &accesses, |submission| super::submission::run_basic(submission, &copy))
+        self.execute(operation, &accesses, &[copy], super::submission::run_basic)
     }
 
     /// The checks of a submission, for a transfer that may need none.
@@ -233,6 +233,12 @@ pub(crate) fn copy_across(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: us
 fn copy_between_gpus(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: usize) -> Result<()> {
     use crate::backend::cuda::{Context, Executor, ours};
 
+    // Only a queue of its own device can clear a buffer.
+    for Storage { allocation, device } in [from.storage, to.storage] {
+        if allocation.awaits_zeros() {
+            queue.or_new_on(device)?.clear("copy", allocation)?;
+        }
+    }
     let accesses = [from.access(0, len, false), to.access(0, len, true)]
         .map(|access| Access { right: super::allocation::Right::Peer, ..access });
     let [from, to] = accesses.each_ref().map(|access| {

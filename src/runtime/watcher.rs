@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use crate::backend::Event;
+use crate::error::OrReport;
 
 const SHORTEST_NAP: Duration = Duration::from_micros(20);
 const LONGEST_NAP: Duration = Duration::from_micros(500);
@@ -25,7 +26,8 @@ struct Job {
 
 /// Whether the work before `event` has finished or died. One failed query does not prove that it has died.
 fn is_over(event: &Arc<dyn Event>) -> bool {
-    event.is_complete().or_else(|_| event.is_complete()).unwrap_or(true)
+    let ask = || event.is_complete().or_report();
+    ask().or_else(ask).unwrap_or(true)
 }
 
 pub(super) struct Watcher {
@@ -60,7 +62,7 @@ impl Watcher {
             self.arrived.notify_one();
         } else {
             drop(inbox);
-            events.iter().for_each(|event| drop(event.wait()));
+            events.iter().for_each(|event| _ = event.wait().or_report());
             action();
         }
     }

@@ -3,6 +3,7 @@
 mod bundle;
 mod kernels;
 mod netlib;
+mod support;
 
 use clap::Parser;
 
@@ -12,6 +13,7 @@ enum Command {
     GpuBundle(bundle::Options),
     Kernels(kernels::Options),
     Netlib(netlib::Options),
+    Support(support::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -19,5 +21,6 @@ fn main() -> anyhow::Result<()> {
         Command::GpuBundle(options) => bundle::run(options),
         Command::Netlib(options) => netlib::run(options),
         Command::Kernels(options) => kernels::run(options),
+        Command::Support(options) => support::run(options),
     }
 }

@@ -175,7 +175,7 @@ pub fn call(name: &'static str, body: &mut dyn FnMut(&mut Sim) -> Result) -> i32
         let _ = body(&mut sim);
     }
     let status = match fault {
-        Fault::OutOfMemory => OUT_OF_MEMORY,
+        Fault::OutOfMemory | Fault::Exhausted => OUT_OF_MEMORY,
         Fault::Error => UNKNOWN,
         Fault::Sticky => ILLEGAL_ADDRESS,
     };

@@ -59,6 +59,8 @@ impl Config {
 pub enum Fault {
     /// The library's out-of-memory status.
     OutOfMemory,
+    /// As `OutOfMemory`, and every later allocation and plan fails too, so that trying again does not help.
+    Exhausted,
     /// An error that leaves the context usable.
     Error,
     /// An illegal address, which every later call repeats in each context that exists then.

@@ -67,6 +67,8 @@ pub struct Machine {
     pub failed_call: Option<&'static str>,
     /// Whether the call being run will report a failure whatever it does.
     pub failing: bool,
+    /// Whether the call that failed did so as [`Fault::Exhausted`].
+    exhausted: bool,
     objects: BTreeMap<Handle, Object>,
     /// Kept here, not in thread-locals, because callers' own thread-local destructors still need them.
     stacks: BTreeMap<usize, Vec<Handle>>,
@@ -103,6 +105,7 @@ impl Machine {
             planned_fault: None,
             failed_call: None,
             failing: false,
+            exhausted: false,
             objects: BTreeMap::new(),
             stacks: BTreeMap::new(),
             last_handle: 0x1000,
@@ -121,12 +124,17 @@ impl Machine {
     }
 
     pub fn due_fault(&mut self) -> Option<Fault> {
+        let needs_memory = self.call.starts_with("cuMemAlloc") || self.call == "cufftCreate";
+        if self.exhausted && needs_memory && self.failed_call.is_some() {
+            return Some(Fault::Exhausted);
+        }
         let (skip, fault) = self.planned_fault.take()?;
         if skip > 0 {
             self.planned_fault = Some((skip - 1, fault));
             return None;
         }
         self.failed_call = Some(self.call);
+        self.exhausted = fault == Fault::Exhausted;
         Some(fault)
     }
 

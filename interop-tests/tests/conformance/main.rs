@@ -55,7 +55,7 @@ fn main() -> syclone::Result<ExitCode> {
     strided::register(&mut suite);
     views::register(&mut suite);
     vm::register(&mut suite);
-    let conclusion = libtest_mimic::run(&arguments, suite.into_trials());
+    let conclusion = support::routes::counting(|| libtest_mimic::run(&arguments, suite.into_trials()));
     if !arguments.list {
         println!("devices: {}", devices.iter().map(Device::to_string).collect::<Vec<_>>().join(", "));
     }

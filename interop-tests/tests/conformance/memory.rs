@@ -1,12 +1,12 @@
 //! Kinds of memory, large transfers and limits.
 
-use syclone::{Buffer, Device, ErrorKind, MemoryKind, Queue, Result, blas};
+use syclone::{Buffer, Device, ErrorKind, Graph, Layout, MemoryKind, Queue, Result, Uplo, blas, fft, vm};
 
 use crate::support::{Suite, assert_fails, cases, delay, is_cuda};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite: every_kind_computes, transfers_of_every_size, reused_memory_is_zero, too_large_is_refused);
-    cases!(suite: an_upload_keeps_its_bytes);
+    cases!(suite: an_upload_keeps_its_bytes, zeros_survive_any_first_use);
     cases!(suite if is_cuda: limits_and_trimming);
 }
 
@@ -49,6 +49,43 @@ fn reused_memory_is_zero(queue: &Queue) -> Result<()> {
     for _ in 0..4 {
         drop(Buffer::from_slice(queue, &[9u8; 1000])?);
         assert_eq!(Buffer::<u8>::zeros(queue, 1000)?.to_vec(queue)?, [0; 1000]);
+    }
+    Ok(())
+}
+
+/// The zeros of a new buffer may be written late, or never if they would be overwritten.
+fn zeros_survive_any_first_use(queue: &Queue) -> Result<()> {
+    type FirstUse<'a> = &'a dyn Fn(&mut Buffer<f32>) -> Result<()>;
+    let (other, host) = (Queue::new(queue.device())?, Queue::new(&Device::host())?);
+    let x = Buffer::from_slice(queue, &[1.0f32, 2.0, 3.0, 4.0])?;
+    let a = x.as_matrix([2, 2], Layout::ColMajor)?;
+    let product =
+        |beta, y: &mut Buffer<f32>| blas::gemm(queue, 1.0, a, a, beta, &mut y.as_matrix_mut([2, 2], Layout::ColMajor)?);
+    let uses: [(FirstUse, [f32; 4]); _] = [
+        (&|y| syclone::copy(queue, &x, y), [1.0, 2.0, 3.0, 4.0]),
+        (&|y| y.copy_from_slice(&other, &[5.0; 4]), [5.0; 4]),
+        (&|y| syclone::copy(queue, x.slice(..3)?, &mut y.slice_mut(1..)?), [0.0, 1.0, 2.0, 3.0]),
+        (&|y| syclone::copy(queue, x.slice(..2)?, &mut y.step_by_mut(3)?), [1.0, 0.0, 0.0, 2.0]),
+        (&|y| vm::add(queue, &x, &x, y), [2.0, 4.0, 6.0, 8.0]),
+        (&|y| blas::axpy(&other, 2.0, &x, y), [2.0, 4.0, 6.0, 8.0]),
+        (&|y| blas::scal(queue, 2.0, y), [0.0; 4]),
+        (&|y| product(0.0, y), [7.0, 10.0, 15.0, 22.0]),
+        (&|y| product(1.0, y), [7.0, 10.0, 15.0, 22.0]),
+        (
+            &|y| blas::gemmt(queue, Uplo::Lower, 1.0, a, a, 0.0, &mut y.as_matrix_mut([2, 2], Layout::ColMajor)?),
+            [7.0, 10.0, 0.0, 22.0],
+        ),
+        (&|y| fft::real::<f32>([2]).plan(queue.device())?.forward_in_place(queue, y), [0.0; 4]),
+        (&|y| Graph::record(queue, |q| syclone::copy(q, &x, y)).map(drop), [0.0; 4]),
+        (&|y| Graph::record(queue, |q| blas::axpy(q, 1.0, &x, y))?.launch(&other), [1.0, 2.0, 3.0, 4.0]),
+        (&|y| syclone::copy(&host, &Buffer::from_slice(&host, &[8.0])?, &mut y.slice_mut(..1)?), [8.0, 0.0, 0.0, 0.0]),
+        (&|y| blas::axpy(queue, 1.0, x.slice(..3)?, y).or(Ok(())), [0.0; 4]),
+    ];
+    for (index, (first_use, expected)) in uses.into_iter().enumerate() {
+        drop(Buffer::from_slice(queue, &[f32::NAN; 4])?);
+        let mut y = Buffer::zeros(queue, 4)?;
+        first_use(&mut y)?;
+        assert_eq!(y.to_vec(queue)?, expected, "use {index}");
     }
     Ok(())
 }

@@ -39,6 +39,7 @@ fn fails<R>(outcome: Result<R>, kind: ErrorKind) -> Error {
 fn main() -> std::process::ExitCode {
     rig::main(&cases![
         Both warm::a_warm_call_allocates_creates_and_waits_for_nothing,
+        Sim warm::a_size_used_before_needs_no_allocation_and_no_clearing,
         Both context::one_thread_alternates_devices,
         Both context::a_fresh_thread_uses_and_drops_a_warm_queue,
         Both context::other_code_switches_between_calls,

@@ -79,3 +79,15 @@ pub fn a_warm_call_allocates_creates_and_waits_for_nothing() {
     };
     check(Kernels::Fastest).and(check(Kernels::Vendor)).unwrap();
 }
+
+pub fn a_size_used_before_needs_no_allocation_and_no_clearing() {
+    let ([device, _], sim) = two_devices();
+    let (queue, sim) = (Queue::new(&device).unwrap(), sim.expect("only the simulator counts calls"));
+    let x = Buffer::from_slice(&queue, &[1.0f32; 100]).unwrap();
+    let temporary_copy = || syclone::copy(&queue, &x, &mut Buffer::zeros(&queue, 100).unwrap()).unwrap();
+    let count = |word| sim.calls().iter().filter(|call| call.0.contains(word)).map(|call| call.1).sum::<u64>();
+    temporary_copy();
+    let before = ["Alloc", "Free", "Memset"].map(count);
+    (0..10).for_each(|_| temporary_copy());
+    assert_eq!(["Alloc", "Free", "Memset"].map(count), before);
+}

@@ -1,32 +1,14 @@
 //! Fails each driver call in turn, from the first of the process to its last drop.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cuda_sim::{Config, Fault};
 use interop_tests::rig::oracle::{self, LEN, assert_close};
 use interop_tests::rig::workload::{assert_released, checked, gpus, tour};
 use interop_tests::rig::{foreign, isolated, simulator};
 use interop_tests::status;
-use syclone::{Buffer, Graph, MemoryKind, Queue, Result, blas, cuda, rng};
-
-/// Calls whose failure need not be reported, so long as every answer is right and nothing leaks: those that drops
-/// make, which have nobody to tell, and those that are tried again or have a second route.
-const MAY_BE_ABSORBED: &[&str] = &[
-    "cuCtx",
-    "cuEvent",
-    "cuStreamWaitEvent",
-    "cuStreamSynchronize",
-    "Destroy",
-    "Free",
-    "Release",
-    "Unload",
-    "Unregister",
-    "cuMemAlloc",
-    "cufftCreate",
-    "cufftSetAutoAllocation",
-    "cufftMakePlan",
-    "cuDriverGetVersion",
-];
+use syclone::{Buffer, Context, Graph, MemoryKind, Queue, Result, blas, cuda, rng};
 
 /// Every domain across two queues, then cuRAND, a graph, a host task, a copy to a peer, a native command
 /// that switches contexts, and a private context.
@@ -59,18 +41,25 @@ fn program() -> Result<()> {
 
 /// With `under_foreign`, the thread starts with another context current, and otherwise with none.
 fn sweep(fault: Fault, under_foreign: bool) {
-    let (mut reported, mut absorbed) = (0, BTreeMap::<String, u32>::new());
+    static HANDLED: AtomicBool = AtomicBool::new(false);
+    let (mut returned, mut handled, mut silent) = (0, 0, BTreeMap::<String, u32>::new());
     for skip in 0.. {
         let run = || {
             let sim = simulator::attach(Config::with_devices(3));
             // Device 2 is outside the leak checks, which thus ignore this retain.
             let outer = under_foreign.then(|| foreign::Context::primary(2)).inspect(foreign::Context::set);
+            Context::set_default_error_handler(|_| HANDLED.store(true, Ordering::Relaxed));
             sim.fail_call(skip, fault);
             let outcome = program();
             assert_released(sim, 2);
             let call = sim.disarm();
-            print!("\n{} {}", call.unwrap_or("none"), outcome.is_err());
-            assert!(call.is_some() || outcome.is_ok(), "{outcome:?}");
+            let fate = match (&outcome, HANDLED.load(Ordering::Relaxed)) {
+                (Err(_), _) => "returned",
+                (Ok(()), true) => "handled",
+                (Ok(()), false) => "silent",
+            };
+            print!("\n{} {fate}", call.unwrap_or("none"));
+            assert!(call.is_some() || fate == "silent", "an error came of no failure: {outcome:?}");
             std::io::Write::flush(&mut std::io::stdout()).unwrap();
             assert!(foreign::has_device());
             match &outer {
@@ -85,19 +74,18 @@ fn sweep(fault: Fault, under_foreign: bool) {
         let output = isolated(run).unwrap_or_else(|output| panic!("with {fault:?} at call {skip}: {output}"));
         match output.lines().last().and_then(|line| line.split_once(' ')) {
             Some(("none", _)) => break,
-            Some((_, "true")) => reported += 1,
-            Some((call, _)) => *absorbed.entry(call.into()).or_default() += 1,
+            Some((_, "returned")) => returned += 1,
+            Some((_, "handled")) => handled += 1,
+            Some((call, _)) => *silent.entry(call.into()).or_default() += 1,
             None => panic!("unexpected output: {output}"),
         }
     }
-    let unexcused: Vec<_> =
-        absorbed.keys().filter(|call| !MAY_BE_ABSORBED.iter().any(|part| call.contains(part))).collect();
-    assert!(unexcused.is_empty(), "no error came of failing {unexcused:?}");
-    println!("{fault:?}: {reported} calls gave an error; these left every answer right: {absorbed:?}");
+    assert!(silent.is_empty(), "no error came of failing {silent:?}");
+    println!("{fault:?}: each failure gave an error: {returned} from a call, and {handled} to the handler");
 }
 
 pub fn out_of_memory_at_each_call() {
-    sweep(Fault::OutOfMemory, false);
+    sweep(Fault::Exhausted, false);
 }
 
 pub fn error_at_each_call() {

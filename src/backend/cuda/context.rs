@@ -14,7 +14,7 @@ use super::pool::Pool;
 use super::scope::{self, Identity, Scope};
 use super::{Executor, Raw, Stream, after_recordings, discovery, memory, ours};
 use crate::backend::{self, Caller, ComputeMode, ContextKind, DeviceInfo, Memory, MemoryKind, Owner, QueueOptions};
-use crate::error::{Error, ErrorKind, Result, ensure, error};
+use crate::error::{Error, ErrorKind, OrReport, Result, ensure, error};
 use crate::op::Region;
 use crate::op::fft::{Needs, Transform};
 use crate::op::rng::Curand;
@@ -32,13 +32,14 @@ impl Drop for Claim {
             return;
         }
         // SAFETY: this is our own retain or our own context, and everything in it has been released.
-        let _ = unsafe {
+        unsafe {
             match self {
                 Self::Retained(device) => call!(driver::cuDevicePrimaryCtxRelease_v2(*device)),
                 Self::Created(raw) => call!(driver::cuCtxDestroy_v2(raw.get())),
                 Self::Borrowed { .. } => Ok(()),
             }
-        };
+        }
+        .or_report();
     }
 }
 
@@ -171,17 +172,32 @@ impl Context {
     /// Frees something, even after a fault. After a reset or a fork the handle is dead, and `body` is not run.
     pub fn release(&self, body: impl FnOnce() -> Result<()>) {
         if self.refuse_if_reset().is_ok() {
-            let _ = Scope::release(&self.identity, body);
+            Scope::release(&self.identity, body).or_report();
         }
     }
 
     /// Returns memory to the pool once `after` have happened, whatever has become of the context.
     pub(super) fn free_pooled(&self, region: Region, stream: Option<&Stream>, after: &[Arc<dyn backend::Event>]) {
-        let free = || self.pool.free(self, region, stream, after);
-        if self.refuse_if_reset().and_then(|()| Scope::release(&self.identity, free)).is_err_and(is_reset) {
-            // Another device may still be copying it.
-            after.iter().for_each(|event| drop(event.wait()));
-            in_successor(self.claim.as_ref(), || self.pool.free_after_reset(region));
+        self.give_back(&[region], after, || self.pool.free(self, region, stream, after));
+    }
+
+    /// Frees what `stream` has kept for reuse.
+    pub(super) fn free_spares(&self, stream: &Stream) {
+        let spares = self.pool.take_spares(stream);
+        if !spares.is_empty() {
+            self.give_back(&spares, &[], || {
+                spares.iter().for_each(|&spare| Pool::free_in_order(spare, stream));
+                Ok(())
+            });
+        }
+    }
+
+    /// Frees `regions` by `free`, or after a reset in the next context.
+    fn give_back(&self, regions: &[Region], after: &[Arc<dyn backend::Event>], free: impl FnOnce() -> Result<()>) {
+        if was_reset(self.refuse_if_reset().and_then(|()| Scope::release(&self.identity, free))) {
+            // Another device may still be copying them.
+            after.iter().for_each(|event| _ = event.wait().or_report());
+            in_successor(self.claim.as_ref(), || regions.iter().try_for_each(|&one| self.pool.free_after_reset(one)));
         }
     }
 
@@ -192,8 +208,11 @@ impl Context {
     }
 }
 
-fn is_reset(error: Error) -> bool {
-    error.kind() == ErrorKind::ContextReset
+/// Whether a release failed because of a reset. Any other failure is reported.
+fn was_reset(released: Result<()>) -> bool {
+    let was_reset = released.as_ref().is_err_and(|error| error.kind() == ErrorKind::ContextReset);
+    released.or_report();
+    was_reset
 }
 
 /// Runs `body` in the primary context that follows a reset one. A pool and its memory belong to the device, so they
@@ -204,10 +223,11 @@ fn in_successor(claim: Option<&Claim>, body: impl FnOnce() -> Result<()>) {
     let (mut raw, mut id) = (null_mut(), 0);
     // SAFETY: each pointer is a valid place for its result, and the claim keeps `raw` live.
     unsafe {
-        if call!(driver::cuDevicePrimaryCtxRetain(&mut raw, device)).is_ok() {
+        if call!(driver::cuDevicePrimaryCtxRetain(&mut raw, device)).or_report().is_some() {
             let _claim = Claim::Retained(device);
-            let _ = call!(driver::cuCtxGetId(raw, &mut id))
-                .and_then(|()| Scope::release(&Identity { raw: Raw(raw), id, default_of: None }, body));
+            call!(driver::cuCtxGetId(raw, &mut id))
+                .and_then(|()| Scope::release(&Identity { raw: Raw(raw), id, default_of: None }, body))
+                .or_report();
         }
     }
 }
@@ -222,12 +242,13 @@ impl Drop for Context {
         let alive = self.refuse_if_reset();
         after_recordings(move || {
             let destroy = || {
-                ManuallyDrop::into_inner(retired).destroy(&|destroy| drop(Scope::release(&identity, destroy)));
+                ManuallyDrop::into_inner(retired)
+                    .destroy(&|destroy| _ = Scope::release(&identity, destroy).or_report());
                 kernels.unload();
                 pool.destroy();
                 Ok(())
             };
-            if alive.and_then(|()| Scope::release(&identity, destroy)).is_err_and(is_reset) && pool.exists() {
+            if was_reset(alive.and_then(|()| Scope::release(&identity, destroy))) && pool.exists() {
                 in_successor(claim.as_ref(), || pool.destroy_after_reset());
             }
             drop(claim);

@@ -266,6 +266,7 @@ impl Drop for Executor {
         (self.blas_workspace, self.scratch) = (None, Scratch::default());
         let handles = std::mem::take(&mut self.handles);
         let context = self.context();
+        context.free_spares(&self.stream);
         context.release(|| {
             // SAFETY: the stream is live, and is the only one that the handles have used since they were idle.
             unsafe { context.retired.add(handles, self.raw_stream()) };

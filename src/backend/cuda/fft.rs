@@ -11,9 +11,16 @@ use super::{Context, Executor, ours};
 use crate::error::{ErrorKind, Result};
 use crate::kernels::fft::Symmetrize;
 use crate::kernels::scale::Scale;
-use crate::op::fft::{Domain, Needs, Op, Strides, Transform};
+use crate::op::fft::{Domain, InputUse, Needs, Op, Strides, Transform};
 use crate::op::{Outcome, Region};
 use crate::scalar::DType;
+
+/// cuFFT overwrites the spectrum of a real transform. Up to here, the kernel that prepares it also makes the copy.
+const SHORT_SPECTRUM_BYTES: usize = 2 << 20;
+
+fn spectrum_bytes(transform: &Transform) -> usize {
+    transform.lens(Domain::Spectrum).iter().product::<usize>() * transform.element_size(Domain::Spectrum)
+}
 
 pub(super) struct Plan {
     /// With the layouts that the handles take.
@@ -141,8 +148,8 @@ impl Plan {
             plan => plan,
         }?;
         let work_bytes = plan.handles.iter().map(|handle| handle.work_bytes).max().unwrap_or(0);
-        let needs =
-            Needs { strides: Some(plan.transform.strides), consumes_spectrum: true, work_bytes, finds_work: true };
+        let consumes_spectrum = spectrum_bytes(wanted) > SHORT_SPECTRUM_BYTES;
+        let needs = Needs { strides: Some(plan.transform.strides), consumes_spectrum, work_bytes, finds_work: true };
         Ok((plan, needs))
     }
 
@@ -157,7 +164,7 @@ impl Plan {
 pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Result<Outcome> {
     let Plan { transform, handles } = ours(&*op.plan.native)?;
     let handle = handles.get(op.from as usize).unwrap_or(&handles[0]);
-    let (input, output) = (op.input.at.address(regions), op.output.at.address(regions));
+    let (mut input, output) = (op.input.at.address(regions), op.output.at.address(regions));
     let (raw, dtype, is_single) = (handle.raw, transform.dtype, transform.dtype.real() == DType::F32);
 
     // SAFETY: the operands meet the plan's needs, and the runtime keeps them and the plan alive. The lock keeps other
@@ -165,10 +172,20 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
     unsafe {
         if transform.is_real() && op.from == Domain::Spectrum {
             let [batch, shape @ ..] = transform.lens.map(|len| len as u64);
+            let source = input;
+            if op.input_use == InputUse::Kept {
+                input = executor.workspace(spectrum_bytes(transform))?;
+            }
             if is_single {
-                launch(executor, Symmetrize::<f32> { spectrum: pointer(input), batch, shape })?;
+                launch(
+                    executor,
+                    Symmetrize::<f32> { spectrum: pointer(input), source: pointer(source), batch, shape },
+                )?;
             } else {
-                launch(executor, Symmetrize::<f64> { spectrum: pointer(input), batch, shape })?;
+                launch(
+                    executor,
+                    Symmetrize::<f64> { spectrum: pointer(input), source: pointer(source), batch, shape },
+                )?;
             }
         }
 

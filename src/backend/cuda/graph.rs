@@ -11,7 +11,7 @@ use parking_lot::{Mutex, RwLock};
 use super::library::call;
 use super::{Context, Executor, Raw, Stream, discovery, ours};
 use crate::backend::{self, NativeGraph};
-use crate::error::{Result, error};
+use crate::error::{OrReport, Result, error};
 
 /// How many captures are open. Destructors run under the read lock, so none can begin meanwhile.
 static OPEN: RwLock<usize> = RwLock::new(0);
@@ -96,7 +96,7 @@ impl Capture {
         unsafe { call!(driver::cuStreamEndCapture(stream.raw(), &mut graph)) }?;
         let finished = finish(graph);
         // SAFETY: the graph is ours, and an executable made from it does not refer to it.
-        let _ = unsafe { call!(driver::cuGraphDestroy(graph)) };
+        unsafe { call!(driver::cuGraphDestroy(graph)) }.or_report();
         finished
     }
 }

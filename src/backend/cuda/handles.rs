@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::library::call;
 use super::{Context, Raw, event};
 use crate::backend::WaitMode;
-use crate::error::Result;
+use crate::error::{OrReport, Result};
 
 /// Runs one call in a scope that checks the context afterwards.
 type Guarded<'a> = &'a dyn Fn(&dyn Fn() -> Result<()>);
@@ -77,7 +77,7 @@ struct Tail(Raw<CUevent_st>);
 impl Drop for Tail {
     fn drop(&mut self) {
         // SAFETY: the event is ours.
-        let _ = unsafe { call!(driver::cuEventDestroy_v2(self.0.get())) };
+        unsafe { call!(driver::cuEventDestroy_v2(self.0.get())) }.or_report();
     }
 }
 
@@ -92,7 +92,8 @@ impl Remains {
     fn is_idle(&mut self) -> bool {
         self.tail.take_if(|tail| {
             // SAFETY: the event is live.
-            unsafe { call!(status driver::cuEventQuery(tail.0.get())) }.and_then(event::is_ready).unwrap_or(false)
+            unsafe { call!(status driver::cuEventQuery(tail.0.get())) }.and_then(event::is_ready).or_report()
+                == Some(true)
         });
         self.tail.is_none()
     }
@@ -112,12 +113,13 @@ impl Retired {
             // SAFETY: the caller's promise, and the event is ours.
             unsafe { call!(driver::cuEventRecord(raw, stream)) }.map(|()| Arc::new(tail))
         });
-        if tail.is_err() {
+        let tail = tail.or_report();
+        if tail.is_none() {
             // SAFETY: the caller's promise.
-            let _ = unsafe { call!(driver::cuStreamSynchronize(stream)) };
+            unsafe { call!(driver::cuStreamSynchronize(stream)) }.or_report();
         }
         let mut all = self.0.lock();
-        all.push(Remains { handles, tail: tail.ok() });
+        all.push(Remains { handles, tail });
         all.retain_mut(|old| !(old.handles.is_empty() && old.is_idle()));
     }
 
@@ -137,7 +139,7 @@ impl Retired {
 
     /// Waits, and destroys everything.
     pub fn destroy(self, guarded: Guarded<'_>) {
-        let _ = self.wait();
+        self.wait().or_report();
         self.0.into_inner().into_iter().for_each(|old| old.handles.destroy(guarded));
     }
 }

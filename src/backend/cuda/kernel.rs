@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::library::call;
 use super::{Executor, Raw};
-use crate::error::Result;
+use crate::error::{OrReport, Result};
 use crate::kernels::thread::Kernel;
 use crate::kernels::*;
 
@@ -96,7 +96,7 @@ impl Kernels {
     pub fn unload(self) {
         for module in self.modules.into_iter().filter_map(Mutex::into_inner) {
             // SAFETY: the module is ours, and its functions go with `self`.
-            let _ = unsafe { call!(driver::cuModuleUnload(module.get())) };
+            unsafe { call!(driver::cuModuleUnload(module.get())) }.or_report();
         }
     }
 }

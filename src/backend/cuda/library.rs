@@ -11,7 +11,7 @@ use libloading::os::unix;
 
 use super::status;
 use crate::backend::loader;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, OrReport, Result, error};
 
 pub(crate) struct Library {
     pub name: &'static str,
@@ -54,7 +54,9 @@ impl Library {
     }
 
     fn load(&self) -> Result<unix::Library> {
-        let runs = |oldest: i32| oldest == 0 || super::discovery::driver_version().is_ok_and(|have| have >= oldest);
+        let runs = |oldest: i32| {
+            oldest == 0 || super::discovery::driver_version().or_report().is_some_and(|have| have >= oldest)
+        };
         let files: Vec<&str> = self.files.iter().filter(|file| runs(file.1)).map(|file| file.0).collect();
         // SAFETY: these names belong to NVIDIA's libraries, whose initialisers are safe to run.
         unsafe { loader::open(self.name, &files, &["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"]) }

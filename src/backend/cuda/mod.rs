@@ -18,6 +18,7 @@ mod pool;
 mod report;
 mod rng;
 mod scope;
+mod spares;
 mod sparse;
 mod status;
 mod stream;

@@ -9,7 +9,7 @@ use cudarc::nvrtc::sys::nvrtcProgram;
 
 use super::library::call;
 use super::{Context, Executor, Raw};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, OrReport, Result, error};
 
 const LOG_BYTES: usize = 64 << 10;
 /// A kernel may use more shared memory than this only after asking for it.
@@ -29,7 +29,7 @@ struct Program(nvrtcProgram);
 impl Drop for Program {
     fn drop(&mut self) {
         // SAFETY: the program is ours.
-        let _ = unsafe { call!(nvrtc::nvrtcDestroyProgram(&raw mut self.0)) };
+        unsafe { call!(nvrtc::nvrtcDestroyProgram(&raw mut self.0)) }.or_report();
     }
 }
 

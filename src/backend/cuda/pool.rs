@@ -1,7 +1,7 @@
 //! A context's stream-ordered memory pool. Every method needs that context to be current.
 
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use cudarc::driver::sys::{self, CUdevice, CUmemPool_attribute, CUstream};
@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::library::call;
 use super::{Context, Event, Raw, Stream, discovery, ours, stream};
 use crate::backend::{self, Priority, Stream as _};
-use crate::error::{ErrorKind, Result, ensure, error};
+use crate::error::{ErrorKind, OrReport, Result, ensure, error};
 use crate::op::Region;
 
 /// The driver's pool, and two streams that belong to no queue.
@@ -26,6 +26,8 @@ struct Native {
 pub(super) struct Pool {
     native: OnceLock<Native>,
     streams: Mutex<Vec<Weak<Stream>>>,
+    /// In the spares of all of them.
+    spare_bytes: AtomicUsize,
 }
 
 /// A device as a memory location. The bindings name the id differently in different versions, but do not move it.
@@ -70,10 +72,10 @@ impl Native {
         // SAFETY: these are ours. The driver keeps each until its pending frees are done.
         unsafe {
             for stream in [self.freeing.get(), self.allocating.get()].into_iter().filter(|raw| !raw.is_null()) {
-                let _ = call!(driver::cuStreamDestroy_v2(stream));
+                call!(driver::cuStreamDestroy_v2(stream)).or_report();
             }
             if !self.raw.get().is_null() {
-                let _ = call!(driver::cuMemPoolDestroy(self.raw.get()));
+                call!(driver::cuMemPoolDestroy(self.raw.get())).or_report();
             }
         }
     }
@@ -103,6 +105,9 @@ impl Pool {
 
     /// Allocates in `stream`'s order, or without one so that any stream may use the memory at once.
     pub fn allocate(&self, context: &Context, bytes: usize, stream: Option<&Stream>) -> Result<Region> {
+        if let Some(spare) = stream.and_then(|stream| stream.spares.take(bytes, &self.spare_bytes)) {
+            return Ok(spare);
+        }
         let native = self.native(context)?;
         let raw = stream.map_or(native.allocating.get(), Stream::raw);
         let region = self.with_room(context, bytes, || {
@@ -113,7 +118,7 @@ impl Pool {
         })?;
         if stream.is_none() {
             // SAFETY: the stream is live, and nothing has used the region yet.
-            unsafe { call!(driver::cuStreamSynchronize(raw)).inspect_err(|_| drop(free_on(region, raw))) }?;
+            unsafe { call!(driver::cuStreamSynchronize(raw)).inspect_err(|_| _ = free_on(region, raw).or_report()) }?;
         }
         Ok(region)
     }
@@ -133,6 +138,7 @@ impl Pool {
         })
     }
 
+    /// Frees in `stream`'s order, or without one once `after` have happened.
     pub fn free(
         &self,
         context: &Context,
@@ -140,27 +146,37 @@ impl Pool {
         stream: Option<&Stream>,
         after: &[Arc<dyn backend::Event>],
     ) -> Result<()> {
-        let raw = match stream {
-            Some(stream) => {
-                stream.has_frees.store(true, Ordering::Relaxed);
-                stream.raw()
-            }
-            None => self.native(context)?.freeing.get(),
-        };
+        if let Some(stream) = stream {
+            stream.spares.keep(region, &self.spare_bytes, |region| Self::free_in_order(region, stream));
+            return Ok(());
+        }
+        let raw = self.native(context)?.freeing.get();
         for event in after {
             // SAFETY: the stream is live in the current context.
-            if unsafe { ours::<Event>(&**event)?.hold_back(raw, context) }.is_err() {
+            if unsafe { ours::<Event>(&**event)?.hold_back(raw, context) }.or_report().is_none() {
                 // A wait that fails here too means that the work has died.
-                let _ = event.wait();
+                event.wait().or_report();
             }
         }
         // SAFETY: the region came from this pool, and the stream is now ordered after its every use.
         unsafe { free_on(region, raw) }
     }
 
+    pub fn take_spares(&self, stream: &Stream) -> Vec<Region> {
+        stream.spares.take_all(&self.spare_bytes)
+    }
+
+    /// Frees pool memory whose last use was on `stream`.
+    pub fn free_in_order(region: Region, stream: &Stream) {
+        stream.has_frees.store(true, Ordering::Relaxed);
+        // SAFETY: the stream is live, and orders the free after that use.
+        unsafe { free_on(region, stream.raw()) }.or_report();
+    }
+
     pub fn trim(&self, context: &Context) -> Result<()> {
         let Some(native) = self.native.get() else { return Ok(()) };
         let streams: Vec<_> = self.streams.lock().iter().filter_map(Weak::upgrade).collect();
+        streams.iter().for_each(|stream| context.free_spares(stream));
         for stream in streams.iter().filter(|stream| stream.has_frees.swap(false, Ordering::Relaxed)) {
             stream.synchronize()?;
         }

@@ -10,7 +10,7 @@ use cudarc::driver::sys::{CUcontext, CUctx_st, CUdevice};
 
 use super::library::call;
 use super::{Raw, discovery, status};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, OrReport, Result, error};
 
 /// One life of a context. A reset keeps the pointer but changes the id.
 #[derive(Clone, Copy)]
@@ -101,12 +101,12 @@ fn current() -> Result<CUcontext> {
     Ok(context)
 }
 
-/// Pops the current context. This runs in drops, where a failure has nobody to go to.
+/// Pops the current context. This runs in drops, which cannot return a failure.
 pub(super) fn pop() {
     if discovery::refuse_if_forked().is_ok() {
         let mut popped = null_mut();
         // SAFETY: `popped` is a valid place for the result.
-        let _ = unsafe { call!(driver::cuCtxPopCurrent_v2(&mut popped)) };
+        unsafe { call!(driver::cuCtxPopCurrent_v2(&mut popped)) }.or_report();
     }
 }
 
@@ -173,10 +173,8 @@ impl Scope {
                     stack.pushes.replace(self.pushes).saturating_sub(self.pushes)
                 });
                 (0..left_open).for_each(|_| pop());
-                if discovery::refuse_if_forked().is_ok()
-                    && !matches!(current_id(), Ok(Ok(id)) if id == self.identity.id)
-                {
-                    let _ = reclaim(self.identity.raw.get());
+                if discovery::refuse_if_forked().is_ok() && current_id().or_report() != Some(Ok(self.identity.id)) {
+                    reclaim(self.identity.raw.get()).or_report();
                 }
             }
         }
@@ -189,7 +187,9 @@ impl Scope {
     pub(super) fn release(identity: &Identity, body: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut body = Some(body);
         let first = Self::guarded(identity, || body.take().map_or(Ok(()), |body| body()));
-        body.map_or(first, |body| Self::guarded(identity, body))
+        let Some(body) = body else { return first };
+        first.or_report();
+        Self::guarded(identity, body)
     }
 }
 
@@ -197,7 +197,7 @@ impl Scope {
 #[cold]
 fn reclaim(ours: CUcontext) -> Result<()> {
     // Giving up halfway would lose the caller's context, so each call is tried twice.
-    let is_current = || current().or_else(|_| current()).map(|context| context == ours);
+    let is_current = || current().or_report().map_or_else(current, Ok).map(|context| context == ours);
     if is_current()? {
         return Ok(());
     }
@@ -206,7 +206,7 @@ fn reclaim(ours: CUcontext) -> Result<()> {
     if !is_current()? {
         // SAFETY: the enclosing scope's caller keeps the handle valid.
         let push = || unsafe { call!(driver::cuCtxPushCurrent_v2(ours)) };
-        push().or_else(|_| push())?;
+        push().or_report().map_or_else(push, Ok)?;
     }
     Ok(())
 }

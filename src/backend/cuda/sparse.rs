@@ -12,7 +12,7 @@ use super::graph::between_recordings;
 use super::kernel::{Entry, launch, pointer};
 use super::library::call;
 use super::{Context, Executor, Raw};
-use crate::error::Result;
+use crate::error::{OrReport, Result};
 use crate::kernels::each::Each;
 use crate::kernels::sparse::Product;
 use crate::op::sparse::{Analysis, Csr, Op, Routine};
@@ -41,7 +41,7 @@ impl<T> Owned<T> {
 impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
         // SAFETY: the descriptor is ours, and this is its destructor.
-        let _ = unsafe { self.1(self.get()) };
+        unsafe { self.1(self.get()) }.or_report();
     }
 }
 

@@ -22,7 +22,8 @@ pub(super) fn driver(code: i32) -> Description {
         200 | 209 | 218 | 222 => Compilation,
         // After these the context is unusable.
         214 | 220 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 911 => DeviceFault,
-        CONTEXT_IS_DESTROYED => ContextReset,
+        // With 4 the process is ending, and the driver has taken every context with it.
+        4 | CONTEXT_IS_DESTROYED => ContextReset,
         801 => Unsupported,
         _ => Vendor,
     };

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cudarc::driver::sys::{CUstream, CUstream_flags, CUstream_st};
 
 use super::library::call;
+use super::spares::Spares;
 use super::{Context, Event, Raw, event};
 use crate::backend::{self, Owner, Priority, QueueOptions, WaitMode};
 use crate::error::{Result, ensure};
@@ -24,6 +25,7 @@ pub(crate) struct Stream {
     owned: AtomicBool,
     /// Whether memory was freed on it since the pool last waited for it.
     pub(super) has_frees: AtomicBool,
+    pub(super) spares: Spares,
 }
 
 /// Creates a stream in the current context that does not synchronise with the legacy default stream.
@@ -53,6 +55,7 @@ impl Stream {
             owned: AtomicBool::new(lender.is_none()),
             lender,
             has_frees: AtomicBool::new(false),
+            spares: Spares::default(),
         });
         stream.context.pool.watch(&stream);
         stream
@@ -151,6 +154,7 @@ impl backend::Stream for Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        self.context.free_spares(self);
         if *self.owned.get_mut() {
             // SAFETY: the stream is ours. The driver finishes its pending work first, without blocking us.
             self.context.release(|| unsafe { call!(driver::cuStreamDestroy_v2(self.raw())) });

@@ -4,7 +4,7 @@ use super::library::call;
 use super::strided::{self, Source};
 use super::{Context, Executor};
 use crate::backend::Stream as _;
-use crate::error::Result;
+use crate::error::{OrReport, Result};
 use crate::op::{Copy, Fill, Outcome, Region};
 
 /// # Safety
@@ -22,7 +22,7 @@ pub(super) unsafe fn copy_and_wait(executor: &Executor, from: usize, to: usize, 
     // SAFETY: the caller's promise, and the wait below.
     executor.context().run(|| unsafe { enqueue(executor, from, to, bytes) })?;
     // The copy must not outlive a borrowed slice, so a wait that fails is made again.
-    executor.stream.synchronize().inspect_err(|_| drop(executor.stream.synchronize()))
+    executor.stream.synchronize().inspect_err(|_| _ = executor.stream.synchronize().or_report())
 }
 
 pub(super) fn copy(executor: &mut Executor, op: &Copy, regions: &[Region]) -> Result<Outcome> {

@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use num_traits::FromPrimitive;
 use ocl_core::{Status, ffi};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, OrReport, Result};
 
 /// The error for a status other than success.
 #[cold]
@@ -109,7 +109,7 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: this holds one reference. The driver keeps the object until the work that uses it is over.
-        unsafe { self.sort.1(self.raw) };
+        succeeded("clRelease", unsafe { self.sort.1(self.raw) }).or_report();
     }
 }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::handle::failure;
 use super::{Context, Handle, call, ours, query};
 use crate::backend;
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, OrReport, Result, ensure, error};
 use crate::op::Outcome;
 
 /// A host call that waits for `reached`, and behind which the queue waits at the gate.
@@ -28,7 +28,7 @@ struct Gate(Event);
 impl Drop for Gate {
     fn drop(&mut self) {
         // SAFETY: this is a live user event, and nothing else sets its status.
-        let _ = unsafe { call!(clSetUserEventStatus(self.0.raw(), CL_COMPLETE)) };
+        unsafe { call!(clSetUserEventStatus(self.0.raw(), CL_COMPLETE)) }.or_report();
     }
 }
 

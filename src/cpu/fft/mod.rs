@@ -123,17 +123,34 @@ impl<T: FftNum + Element> Passes<T> {
                 bytemuck::cast_slice_mut(&mut small)
             }
         };
+        let scale = (op.scale != 1.0).then(|| T::from_f64(op.scale)).flatten();
+        if let Some(fft) = self.only_line(op) {
+            let output = memory.slice_mut(op.output.at, fft.len());
+            let input = (op.input.at != op.output.at).then(|| memory.slice(op.input.at, fft.len()));
+            contiguous_line(fft, input, output, scale, scratch);
+        } else {
+            self.run_in_passes(op, memory, scale, scratch);
+        }
+        _ = SMALL_SCRATCH.try_with(|kept| kept.set(small));
+    }
+
+    /// The transform of an op that is one contiguous complex line, which may take less time than setting up a walk.
+    fn only_line(&self, op: &Op) -> Option<&dyn Fft<T>> {
+        let is_line = self.real.is_none() && op.input.strides == [0, 0, 0, 1] && op.output.strides == [0, 0, 0, 1];
+        is_line.then(|| &*self.complex[0].1[op.from as usize])
+    }
+
+    #[inline(never)]
+    fn run_in_passes(&self, op: &Op, memory: HostMemory, scale: Option<T>, scratch: &mut [Complex<T>]) {
         let locate = |array: &Array, domain| {
             Strided::locate(memory, array, self.transform.lens(domain), self.transform.element_size(domain))
         };
         let (input, output) = (locate(&op.input, op.from), locate(&op.output, op.from.other()));
-        let scale = (op.scale != 1.0).then(|| T::from_f64(op.scale)).flatten();
         with_threads(if self.threads > 1 { self.work } else { 0 }, |par| {
             let scratch = &mut scratch[..self.share * self.threads.min(par.degree())];
             // SAFETY: an op promises all this of its operands.
             unsafe { self.all_passes(op.from, [input, output], scale, scratch) }
         });
-        _ = SMALL_SCRATCH.try_with(|kept| kept.set(small));
     }
 
     /// # Safety
@@ -195,6 +212,22 @@ fn apply_scale<T: FftNum + Element>(values: &mut [impl Element], scale: Option<T
     }
 }
 
+/// Without an `input`, this works in place.
+#[inline]
+fn contiguous_line<T: FftNum + Element>(
+    fft: &dyn Fft<T>,
+    input: Option<&[Complex<T>]>,
+    output: &mut [Complex<T>],
+    scale: Option<T>,
+    scratch: &mut [Complex<T>],
+) {
+    match input {
+        Some(input) => fft.process_immutable_with_scratch(input, output, scratch),
+        None => fft.process_with_scratch(output, scratch),
+    }
+    apply_scale(output, scale);
+}
+
 /// # Safety
 ///
 /// `from` is readable and `to` is ours alone. They are the same lines, or apart.
@@ -209,12 +242,8 @@ unsafe fn complex_lines<T: FftNum + Element>(
     unsafe {
         if from.is_contiguous() && to.is_contiguous() {
             for line in 0..to.count {
-                if from.first == to.first {
-                    fft.process_with_scratch(to.slice_mut(line), scratch);
-                } else {
-                    fft.process_immutable_with_scratch(from.slice(line), to.slice_mut(line), scratch);
-                }
-                apply_scale(to.slice_mut(line), scale);
+                let input = (from.first != to.first).then(|| from.slice(line));
+                contiguous_line(fft, input, to.slice_mut(line), scale, scratch);
             }
             return;
         }
@@ -222,8 +251,7 @@ unsafe fn complex_lines<T: FftNum + Element>(
         let (tile, scratch) = scratch.split_at_mut(pitch * to.count);
         from.gather(tile, pitch);
         for line in tile.chunks_exact_mut(pitch) {
-            fft.process_with_scratch(&mut line[..to.len], scratch);
-            apply_scale(&mut line[..to.len], scale);
+            contiguous_line(fft, None, &mut line[..to.len], scale, scratch);
         }
         to.scatter(tile, pitch);
     }

@@ -26,7 +26,7 @@ use cudarc::driver::{CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, 
 
 use super::handles::import_memory;
 use super::{CUdeviceptr, borrow_context, borrow_stream, submit};
-use crate::error::{Result, ensure};
+use crate::error::{OrReport, Result, ensure};
 use crate::interop::access::{self, Accesses};
 use crate::runtime::{Buffer, Device, Queue, QueueBuilder};
 use crate::scalar::Element;
@@ -105,8 +105,8 @@ fn then_order<V, R>(
 fn touch(queue: &Queue, accesses: impl Accesses) -> Result<()> {
     let list = access::list(&accesses);
     queue.submit("with_cudarc", &list, |_| Ok(())).inspect_err(|_| {
-        list.iter().for_each(|access| drop(access.allocation.wait(true)));
-        drop(queue.wait());
+        list.iter().for_each(|access| _ = access.allocation.wait(true).or_report());
+        queue.wait().or_report();
     })
 }
 

@@ -67,7 +67,12 @@ pub trait Engine: Copy {
     fn jumped(self, jump: &Self::Jump) -> Self;
 
     #[inline(never)]
-    fn skipped(mut self, mut outputs: u64) -> Self {
+    fn skipped(self, outputs: u64) -> Self {
+        self.skipped_by_powers(outputs)
+    }
+
+    #[inline(always)]
+    fn skipped_by_powers(mut self, mut outputs: u64) -> Self {
         while outputs != 0 {
             self = self.jumped(&Self::power(outputs.trailing_zeros()));
             outputs &= outputs - 1;

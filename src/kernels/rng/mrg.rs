@@ -44,9 +44,9 @@ impl<const GAP: u32> Modulus<GAP> {
         [Self::dot(matrix[0], state), Self::dot(matrix[1], state), Self::dot(matrix[2], state)]
     }
 
-    const fn square(m: &Matrix) -> Matrix {
-        let columns = [[m[0][0], m[1][0], m[2][0]], [m[0][1], m[1][1], m[2][1]], [m[0][2], m[1][2], m[2][2]]];
-        [Self::apply(&columns, m[0]), Self::apply(&columns, m[1]), Self::apply(&columns, m[2])]
+    const fn product(a: &Matrix, b: &Matrix) -> Matrix {
+        let columns = [[b[0][0], b[1][0], b[2][0]], [b[0][1], b[1][1], b[2][1]], [b[0][2], b[1][2], b[2][2]]];
+        [Self::apply(&columns, a[0]), Self::apply(&columns, a[1]), Self::apply(&columns, a[2])]
     }
 
     fn holds(state: [u32; 3]) -> bool {
@@ -66,9 +66,31 @@ const STEP: [Matrix; 2] = [
 
 static POWERS: [[Matrix; 2]; 64] = powers!(STEP, square_both);
 
-const fn square_both(jump: [Matrix; 2]) -> [Matrix; 2] {
-    [First::square(&jump[0]), Second::square(&jump[1])]
+const fn product(a: &[Matrix; 2], b: &[Matrix; 2]) -> [Matrix; 2] {
+    [First::product(&a[0], &b[0]), Second::product(&a[1], &b[1])]
 }
+
+const fn square_both(jump: [Matrix; 2]) -> [Matrix; 2] {
+    product(&jump, &jump)
+}
+
+/// The bits of a skip that [`MULTIPLES`] covers, six at a time. They tell a launch's threads apart.
+const DIGITS: [usize; 3] = [3, 9, 15];
+
+/// For each digit, the jumps for its values from 1 to 63. A jump for each bit would take a thread longer than its draws.
+static MULTIPLES: [[[Matrix; 2]; 63]; 3] = {
+    let (mut table, mut digit) = ([[STEP; 63]; 3], 0);
+    while digit < DIGITS.len() {
+        let (unit, mut index) = (&POWERS[DIGITS[digit]], 1);
+        table[digit][0] = *unit;
+        while index < 63 {
+            table[digit][index] = product(&table[digit][index - 1], unit);
+            index += 1;
+        }
+        digit += 1;
+    }
+    table
+};
 
 /// The last three values of each recurrence, oldest first.
 #[derive(Clone, Copy)]
@@ -109,6 +131,17 @@ impl Engine for Mrg32k3a {
     #[inline(always)]
     fn power(exponent: u32) -> Self::Jump {
         POWERS[exponent as usize % 64]
+    }
+
+    #[inline(never)]
+    fn skipped(mut self, mut outputs: u64) -> Self {
+        for (multiples, shift) in MULTIPLES.iter().zip(DIGITS) {
+            if let Some(jump) = multiples.get(((outputs >> shift) as usize % 64).wrapping_sub(1)) {
+                self = self.jumped(jump);
+            }
+            outputs &= !(63 << shift);
+        }
+        self.skipped_by_powers(outputs)
     }
 
     fn doubled(jump: Self::Jump) -> Self::Jump {

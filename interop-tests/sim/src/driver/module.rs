@@ -10,7 +10,8 @@ use crate::order::Mode::{self, Read, Write};
 /// What kernels do through the pointers at the start of their parameter, by a part of their name. The first match counts.
 const POINTERS: &[(&[&str], &[Mode])] = &[
     (&["copy_", "transpose_", "_skip"], &[Read, Write]),
-    (&["scale_", "symmetrize_", "pointers"], &[Write]),
+    (&["scale_", "pointers"], &[Write]),
+    (&["symmetrize_"], &[Write, Read]),
     (&["map_", "gemm_"], &[Write, Read, Read, Read, Read]),
     (&["cast"], &[Write, Read]),
     (&["reduce_"], &[Write, Read, Read, Write, Read]),

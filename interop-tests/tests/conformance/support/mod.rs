@@ -1,6 +1,7 @@
 //! The suite, and the plain arithmetic and guarded operands that its cases share.
 
 mod dense;
+pub mod routes;
 mod scene;
 
 use std::sync::{Arc, Barrier};

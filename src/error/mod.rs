@@ -1,7 +1,11 @@
 //! The crate's one error type.
 
+mod unreported;
+
 use std::fmt;
 use std::sync::Arc;
+
+pub(crate) use unreported::{Handler, OrReport, set_default_handler, to_default_handler};
 
 /// The result of every fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -97,6 +101,7 @@ impl Error {
     #[cold]
     #[must_use]
     pub fn during(mut self, operation: &'static str) -> Self {
+        unreported::note(&self);
         self.0.operation.get_or_insert(operation);
         self
     }

@@ -1,0 +1,45 @@
+//! Pool memory that a stream has finished with and keeps, so that allocating that size again needs no driver call.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::op::Region;
+
+const MOST_PER_STREAM: usize = 64;
+/// For a whole context. The driver can take back a pool's free memory for other code, but not this.
+const MOST_BYTES: usize = 256 << 20;
+
+/// One stream's spares, oldest first. `total` counts the bytes in those of all the context's streams.
+#[derive(Default)]
+pub(super) struct Spares(Mutex<Vec<Region>>);
+
+impl Spares {
+    pub fn take(&self, bytes: usize, total: &AtomicUsize) -> Option<Region> {
+        let mut spares = self.0.lock();
+        let at = spares.iter().rposition(|spare| spare.bytes == bytes)?;
+        total.fetch_sub(bytes, Relaxed);
+        Some(spares.remove(at))
+    }
+
+    /// Keeps `region`, or gives it to `free`. Older spares go there too, to make room.
+    pub fn keep(&self, region: Region, total: &AtomicUsize, mut free: impl FnMut(Region)) {
+        if region.bytes > MOST_BYTES {
+            return free(region);
+        }
+        let mut spares = self.0.lock();
+        spares.push(region);
+        let mut bytes = total.fetch_add(region.bytes, Relaxed) + region.bytes;
+        while spares.len() > MOST_PER_STREAM || (bytes > MOST_BYTES && !spares.is_empty()) {
+            let oldest = spares.remove(0);
+            bytes = total.fetch_sub(oldest.bytes, Relaxed) - oldest.bytes;
+            free(oldest);
+        }
+    }
+
+    pub fn take_all(&self, total: &AtomicUsize) -> Vec<Region> {
+        let spares = std::mem::take(&mut *self.0.lock());
+        total.fetch_sub(spares.iter().map(|spare| spare.bytes).sum(), Relaxed);
+        spares
+    }
+}
