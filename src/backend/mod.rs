@@ -208,6 +208,16 @@ pub(crate) trait Stream: Any + Send + Sync {
 
     fn synchronize(&self) -> Result<()>;
 
+    /// [`Release::Pooled`] memory of exactly this size that the stream has kept, ready in its order.
+    fn take_spare(&self, _bytes: usize) -> Result<Option<Region>> {
+        Ok(None)
+    }
+
+    /// Keeps pooled memory whose last use was on this stream, if that needs no driver call.
+    fn keep_spare(&self, _region: Region) -> bool {
+        false
+    }
+
     /// Has some thread call `call(token)` in stream order. After a fault it may never be called.
     fn notify(&self, call: extern "C" fn(*mut std::ffi::c_void), token: usize) -> Result<()>;
 }

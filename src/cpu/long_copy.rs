@@ -1,73 +1,123 @@
-//! Copies a long run on several threads, since one cannot fill the memory bus.
+//! Copies long runs on several threads, since one cannot fill the memory bus.
 //!
-//! Waking a thread takes as long as copying half a megabyte. So the caller starts at once, helpers join when they can,
-//! and nobody waits for a helper that has not started.
+//! Waking a thread takes as long as copying half a megabyte. So the caller starts at once, helpers join when they can
+//! and stay for the next run, and nobody waits for a helper that has not started.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rayon::ThreadPool;
 
 /// More threads than this add no memory bandwidth.
 const MOST_HELPERS: usize = 7;
-/// Each helper is woken for this many bytes, counting the copies that follow.
-const BYTES_PER_HELPER: usize = 512 << 10;
-const SMALLEST_CHUNK: usize = 64 << 10;
+const BYTES_PER_THREAD: usize = 512 << 10;
+const SMALLEST_CHUNK: usize = 32 << 10;
+/// How long a helper spins for another run. The caller may be waiting for a device.
+const PATIENCE: Duration = Duration::from_micros(150);
 
-struct Job {
+struct Run {
     from: *const u8,
     to: *mut u8,
     len: usize,
-    chunk: usize,
     claimed: AtomicUsize,
     copied: AtomicUsize,
 }
 
 // SAFETY: the pointers are used only for a claimed chunk, and their owner waits for every chunk.
-unsafe impl Send for Job {}
+unsafe impl Send for Run {}
 // SAFETY: as above, and no chunk is claimed twice.
-unsafe impl Sync for Job {}
+unsafe impl Sync for Run {}
 
-impl Job {
+impl Run {
     fn work(&self) {
+        let chunk = (self.len / 64).next_multiple_of(SMALLEST_CHUNK);
         loop {
-            let start = self.claimed.fetch_add(self.chunk, Ordering::Relaxed);
+            let start = self.claimed.fetch_add(chunk, Relaxed);
             if start >= self.len {
                 return;
             }
-            let len = self.chunk.min(self.len - start);
+            let len = chunk.min(self.len - start);
             // SAFETY: this chunk is ours alone, and both slices are borrowed until it has been counted.
             unsafe { std::ptr::copy_nonoverlapping(self.from.add(start), self.to.add(start), len) };
-            self.copied.fetch_add(len, Ordering::Release);
+            self.copied.fetch_add(len, Release);
+        }
+    }
+}
+
+/// What a crew's helpers watch.
+#[derive(Default)]
+struct Board {
+    latest: Mutex<Option<Arc<Run>>>,
+    posted: AtomicUsize,
+    helpers: AtomicUsize,
+    is_closed: AtomicBool,
+}
+
+impl Board {
+    /// Each helper wakes the next, which spares the caller those system calls.
+    fn recruit(self: &Arc<Self>, pool: &'static ThreadPool, helpers: usize) {
+        if helpers > 0 && !self.is_closed.load(Relaxed) {
+            self.helpers.fetch_add(1, Relaxed);
+            let board = self.clone();
+            pool.spawn(move || {
+                board.recruit(pool, helpers - 1);
+                board.help();
+                board.helpers.fetch_sub(1, Relaxed);
+            });
         }
     }
 
-    /// Each helper wakes the next, which spares the caller those system calls.
-    fn recruit(self: Arc<Self>, pool: &'static ThreadPool, helpers: usize) {
-        if helpers > 0 && self.claimed.load(Ordering::Relaxed) < self.len {
-            pool.spawn(move || {
-                self.clone().recruit(pool, helpers - 1);
-                self.work();
-            });
+    fn help(&self) {
+        let (mut seen, mut idle_since) = (0, Instant::now());
+        while !self.is_closed.load(Relaxed) && idle_since.elapsed() < PATIENCE {
+            if std::mem::replace(&mut seen, self.posted.load(Acquire)) == seen {
+                std::hint::spin_loop();
+                continue;
+            }
+            let latest = self.latest.lock().clone();
+            latest.inspect(|run| run.work());
+            idle_since = Instant::now();
         }
+    }
+}
+
+/// Makes copies that follow one another quickly.
+pub(crate) struct Crew(Option<(Arc<Board>, &'static ThreadPool, usize)>);
+
+impl Crew {
+    /// For copies of `total` bytes in all.
+    pub fn new(total: usize) -> Self {
+        let helpers = (total / BYTES_PER_THREAD).saturating_sub(1).min(MOST_HELPERS);
+        let pool = (helpers > 0).then(super::threads::pool).flatten();
+        Self(pool.map(|pool| (Arc::default(), pool, helpers.min(pool.current_num_threads() - 1))))
+    }
+
+    pub fn copy(&self, from: &[u8], to: &mut [u8]) {
+        let len = from.len();
+        let Some((board, pool, helpers)) = self.0.as_ref().filter(|_| len > SMALLEST_CHUNK && len == to.len()) else {
+            return to.copy_from_slice(from);
+        };
+        let run = Arc::new(Run { from: from.as_ptr(), to: to.as_mut_ptr(), len, claimed: 0.into(), copied: 0.into() });
+        *board.latest.lock() = Some(run.clone());
+        board.posted.fetch_add(1, Release);
+        if board.helpers.load(Relaxed) == 0 {
+            board.recruit(pool, *helpers);
+        }
+        run.work();
+        while run.copied.load(Acquire) < len {
+            std::thread::yield_now();
+        }
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        self.0.as_ref().inspect(|(board, ..)| board.is_closed.store(true, Relaxed));
     }
 }
 
 pub(crate) fn copy_bytes(from: &[u8], to: &mut [u8]) {
-    copy_part(from, to, from.len());
-}
-
-/// As [`copy_bytes`], for one of several parts that follow quickly and have `total` bytes, so the helpers stay awake.
-pub(crate) fn copy_part(from: &[u8], to: &mut [u8], total: usize) {
-    let (len, helpers) = (from.len(), (total / BYTES_PER_HELPER).saturating_sub(1).min(MOST_HELPERS));
-    let pool = (helpers > 0 && len > SMALLEST_CHUNK && len == to.len()).then(super::threads::pool).flatten();
-    let Some(pool) = pool else { return to.copy_from_slice(from) };
-    let chunk = (len / 64).next_multiple_of(SMALLEST_CHUNK);
-    let job =
-        Arc::new(Job { from: from.as_ptr(), to: to.as_mut_ptr(), len, chunk, claimed: 0.into(), copied: 0.into() });
-    job.clone().recruit(pool, helpers.min(pool.current_num_threads() - 1));
-    job.work();
-    while job.copied.load(Ordering::Acquire) < len {
-        std::thread::yield_now();
-    }
+    Crew::new(from.len()).copy(from, to);
 }

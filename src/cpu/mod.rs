@@ -11,7 +11,7 @@ mod threads;
 mod transfer;
 mod vm;
 
-pub(crate) use long_copy::{copy_bytes, copy_part};
+pub(crate) use long_copy::{Crew, copy_bytes};
 pub(crate) use memory::HostMemory;
 pub(crate) use threads::with_threads;
 

@@ -7,8 +7,9 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 
+use super::residence::Residence;
 use super::timeline::Timeline;
-use super::tracking::{Track, Uses};
+use super::tracking::{Track, Use, Uses};
 use super::usage::Charge;
 use super::{reentry, watcher};
 use crate::backend::{Memory, MemoryKind, Owner, Release, Session};
@@ -30,6 +31,8 @@ pub(crate) struct Allocation {
     pub(super) charge: Option<Charge>,
     /// Submissions hold this while they enqueue. On the host, where they also compute, readers share it.
     pub(super) track: RwLock<Track>,
+    /// The uses in the track are complete only after [`Residence::update`].
+    pub(super) residence: Residence,
 }
 
 impl Allocation {
@@ -47,6 +50,7 @@ impl Allocation {
             release: Some(release),
             charge: None,
             track,
+            residence: Residence::default(),
         }
     }
 
@@ -62,7 +66,11 @@ impl Allocation {
         kind: MemoryKind,
         bytes: usize,
     ) -> Result<(Self, bool)> {
-        let memory = if bytes == 0 {
+        let pooled_on = timeline.filter(|_| kind == MemoryKind::Device);
+        let spare = pooled_on.and_then(|timeline| timeline.with_stream(|stream| stream.take_spare(bytes)));
+        let memory = if let Some(region) = spare.transpose()?.flatten() {
+            Memory { region, host_address: None, kind, release: Release::Pooled }
+        } else if bytes == 0 {
             session.check()?;
             Memory::empty(kind, Box::new(()))
         } else {
@@ -82,7 +90,15 @@ impl Allocation {
 
     /// The uses that a read, or a write, has to come after.
     pub(super) fn uses_before(&self, write: bool) -> Uses {
+        if self.residence.has_news() {
+            self.residence.update(&mut self.track.write());
+        }
         self.track.read().before(write).into()
+    }
+
+    /// Call before it is used in a way that the borrow checker does not keep apart from its other uses.
+    pub fn mark_aliased(&self) {
+        self.residence.forbid();
     }
 
     /// Blocks until the memory may be read, or written.
@@ -126,21 +142,26 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         let Some(release) = self.release.take() else { return };
-        let (session, region) = (self.session.clone(), self.region);
-        let uses = self.track.get_mut().take_last_uses();
+        let (track, region) = (self.track.get_mut(), self.region);
+        self.residence.update(track);
+        // A free on the one stream that used the memory is in order by itself, and lets that stream reuse it at once.
+        // Otherwise it waits elsewhere, where it holds up no queue.
+        let only_stream = match (&release, track.before(true)) {
+            (Release::Pooled, [Use { timeline, .. }]) => {
+                Some(timeline).filter(|only| !only.is_borrowed && Arc::ptr_eq(&only.session, &self.session))
+            }
+            _ => None,
+        };
+        if only_stream.is_some_and(|only| only.with_stream(|stream| stream.keep_spare(region)) == Some(true)) {
+            return;
+        }
+        let (session, only_stream, uses) = (self.session.clone(), only_stream.cloned(), Uses::from(track.before(true)));
         reentry::now_or_after(move || {
             let fences = || uses.iter().filter_map(|last| last.fence_or_wait()).collect::<Vec<_>>();
             match release {
                 Release::Drop(owner) => watcher::RELEASES.after(fences(), move || drop(owner)),
-                // A free on the one stream that used the memory is in order by itself, and lets that stream reuse
-                // it at once. Otherwise it waits elsewhere, where it holds up no queue.
                 Release::Pooled => {
-                    let stream = match &uses[..] {
-                        [last] if !last.timeline.is_borrowed && Arc::ptr_eq(&last.timeline.session, &session) => {
-                            last.timeline.stream()
-                        }
-                        _ => None,
-                    };
+                    let stream = only_stream.and_then(|only| only.stream());
                     let after = if stream.is_some() { Vec::new() } else { fences() };
                     session.free(region, stream.as_deref(), &after).or_report();
                 }

@@ -180,6 +180,7 @@ impl Queue {
         let _inside = reentry::Inside::enter()?;
         for access in accesses.iter().filter(|access| access.write) {
             doubt.join(&mut access.allocation.track.write().doubts);
+            access.allocation.residence.end();
         }
         Ok(())
     }

@@ -44,6 +44,7 @@ impl Recording {
         let transient = accesses.iter().any(|access| access.allocation.is_transient);
         ensure!(!transient, InvalidState, "a graph cannot record borrowed memory, since it would outlive the borrow");
         for &Access { allocation, write, .. } in accesses {
+            allocation.mark_aliased();
             let new = || Held { allocation: allocation.clone(), write, epoch: allocation.track.read().epoch };
             self.held.entry(Arc::as_ptr(allocation).addr()).or_insert_with(new).write |= write;
         }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::allocation::Right;
 use super::doubts::Doubt;
+use super::submission::Tracker;
 use super::timeline::Timeline;
 use super::tracking::{Track, Use};
 use super::{Access, Allocation, Part};
@@ -94,7 +95,7 @@ fn lock_in_order<'a>(parts: &[Part<'a>]) -> Result<SmallVec<[Guard<'a>; 6]>> {
 
 /// The lock of every tracked access of some parts. It is exclusive for a write, and for a queue with a timeline.
 pub(super) struct Locks<'a> {
-    pub parts: &'a [Part<'a>],
+    parts: &'a [Part<'a>],
     _uncontended: Option<Uncontended<'a>>,
     _in_order: Option<SmallVec<[Guard<'a>; 6]>>,
 }
@@ -111,6 +112,11 @@ impl<'a> Locks<'a> {
         let mut is_doubted = false;
         for part in parts {
             for access in part.tracked() {
+                if !part.shares_reads() {
+                    access.allocation.residence.end();
+                    // SAFETY: the lock is exclusive, and no other reference to the track is live.
+                    access.allocation.residence.update(unsafe { &mut *access.allocation.track.data_ptr() });
+                }
                 // SAFETY: the lock is held.
                 let track = unsafe { &*access.allocation.track.data_ptr() };
                 if let Right::Replay(epoch) = access.right {
@@ -136,12 +142,38 @@ impl<'a> Locks<'a> {
             // SAFETY: a write's lock is exclusive, and no other reference to the track is live.
             let track = unsafe { &mut *access.allocation.track.data_ptr() };
             doubts.iter().for_each(|doubt| doubt.join(&mut track.doubts));
+            access.allocation.residence.end();
         }
     }
 
-    /// Makes a part's stream wait for other streams' uses of its allocations.
+    /// Makes resident those of a part's allocations that its queue can use with no more ado.
+    fn settle(&self, part: &Part<'a>) {
+        let Some(home) = part.queue.home() else { return };
+        for Access { allocation, right, .. } in part.tracked() {
+            let track = allocation.track.data_ptr();
+            // SAFETY: the lock is held. With a timeline it is exclusive, and no other reference to the track is live.
+            let is_at_home = unsafe {
+                *right == Right::Borrow
+                    && !(allocation.is_internal
+                        || allocation.awaits_zeros()
+                        || (*track).doubts.iter().any(Doubt::is_open))
+                    && part.queue.timeline().is_none_or(|timeline| (*track).adopts(timeline))
+            };
+            if is_at_home {
+                allocation.residence.begin(home);
+            }
+        }
+    }
+}
+
+impl Tracker for Locks<'_> {
     #[inline(always)]
-    pub fn order(&self, part: usize) -> Result<()> {
+    fn part(&self, index: usize) -> Part<'_> {
+        self.parts[index]
+    }
+
+    #[inline(always)]
+    fn order(&self, part: usize) -> Result<()> {
         let part = &self.parts[part];
         let Some(timeline) = part.queue.timeline() else { return Ok(()) };
         for access in part.tracked() {
@@ -152,11 +184,13 @@ impl<'a> Locks<'a> {
         Ok(())
     }
 
-    /// Records a part's accesses, which [`order`](Self::order) has prepared for.
     #[inline(always)]
-    pub fn publish(&self, part: usize) -> Result<()> {
+    fn publish(&self, part: usize) -> Result<()> {
         let part = &self.parts[part];
-        let Some(timeline) = part.queue.timeline() else { return Ok(()) };
+        let Some(timeline) = part.queue.timeline() else {
+            self.settle(part);
+            return Ok(());
+        };
         let (tick, mut needs_fence) = (timeline.advance(), timeline.is_borrowed);
         for access in part.tracked() {
             // SAFETY: with a timeline the lock is exclusive, and no other reference to the track is live.
@@ -164,6 +198,7 @@ impl<'a> Locks<'a> {
             track.publish(timeline, tick, access.write);
             needs_fence |= track.shared;
         }
+        self.settle(part);
         if needs_fence { timeline.fence(tick).map(drop) } else { Ok(()) }
     }
 }

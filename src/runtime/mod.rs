@@ -16,6 +16,7 @@ mod placement;
 mod queue;
 mod queue_builder;
 mod reentry;
+mod residence;
 mod selection;
 mod selector;
 mod staging;

@@ -9,7 +9,8 @@ use parking_lot::{Mutex, MutexGuard};
 use super::context::Failures;
 use super::doubts::Pending;
 use super::graph::Recording;
-use super::submission::submit_prepared;
+use super::residence::Home;
+use super::submission::{submit_locking, submit_resident};
 use super::timeline::Timeline;
 use super::{Access, Context, Device, Event, Part, QueueBuilder, Route, Submission, reentry, submit};
 use crate::backend::{Caller, Executor, Session};
@@ -41,6 +42,8 @@ struct Shared {
     /// `None` where submitting leaves no work pending: on the host, and while recording.
     timeline: Option<Arc<Timeline>>,
     is_recording: bool,
+    /// `None` if each use needs more than a tick: while recording, and on a borrowed stream.
+    home: Option<Home>,
     failures: Arc<Failures>,
     pending: Arc<Pending>,
     session: Arc<dyn Session>,
@@ -99,11 +102,16 @@ impl Queue {
         let timeline =
             stream.map(|stream| Arc::new(Timeline::new(session.clone(), stream, settings.options.wait_mode)));
         let state = State { executor: Some(executor), recording, recorders: Vec::new(), last_route: Route::Native };
+        let home = match &timeline {
+            Some(timeline) => (!timeline.is_borrowed).then(|| Home::of(timeline)),
+            None => (!is_recording).then(|| Home::of(&session)),
+        };
         let failures = Failures::new(&context);
         Self(Arc::new(Shared {
             state: Mutex::new(state),
             timeline,
             is_recording,
+            home,
             pending: Pending::new(failures.clone()),
             failures,
             session,
@@ -237,13 +245,43 @@ impl Queue {
         ops: &[Op],
         lower: Lowering,
     ) -> Result<()> {
+        if !self.houses(accesses) {
+            return self.execute_under_locks(operation, accesses, ops, lower);
+        }
+        let part = Part { queue: self, accesses };
+        submit_resident(Caller::Library, operation, part, |submission| {
+            ops.iter().try_for_each(|op| lower(submission, op))
+        })
+    }
+
+    #[inline(never)]
+    fn execute_under_locks(
+        &self,
+        operation: &'static str,
+        accesses: &[Access<'_>],
+        ops: &[Op],
+        lower: Lowering,
+    ) -> Result<()> {
         if self.is_recording() && Recording::list(self, operation, accesses, ops, lower)? {
             return Ok(());
         }
-        if accesses.iter().any(|access| access.allocation.awaits_zeros()) {
-            return self.execute_first_use(operation, accesses, ops, lower);
-        }
-        submit_prepared(operation, self, accesses, |submission| ops.iter().try_for_each(|op| lower(submission, op)))
+        let spared = self.clear_unless_overwritten(operation, accesses, ops)?;
+        submit_locking(Caller::Library, operation, Part { queue: self, accesses }, &mut |submission| {
+            ops.iter().try_for_each(|op| lower(submission, op))?;
+            spared.inspect(|allocation| allocation.mark_written());
+            Ok(())
+        })
+    }
+
+    /// Whether the memory of `accesses` is all [resident](super::residence) here.
+    #[inline(always)]
+    pub(super) fn houses(&self, accesses: &[Access<'_>]) -> bool {
+        self.home().is_some_and(|home| accesses.iter().all(|access| access.allocation.residence.is_at(home)))
+    }
+
+    #[inline(always)]
+    pub(super) fn home(&self) -> Option<Home> {
+        self.0.home
     }
 
     /// This queue if it is on `device`, and otherwise a new one there.

@@ -81,32 +81,66 @@ pub(super) fn run_basic(submission: &mut Submission<'_>, op: &Op) -> Result<()> 
     Ok(())
 }
 
+/// Keeps the record of a submission's accesses.
+pub(super) trait Tracker {
+    fn part(&self, index: usize) -> Part<'_>;
+
+    /// Makes a part's stream wait for other streams' uses of its allocations.
+    fn order(&self, part: usize) -> Result<()>;
+
+    /// Records a part's accesses, which [`order`](Self::order) has prepared for.
+    fn publish(&self, part: usize) -> Result<()>;
+}
+
+/// A part whose memory is all [resident](super::residence) at its queue.
+struct Resident<'a>(Part<'a>);
+
+impl Tracker for Resident<'_> {
+    #[inline(always)]
+    fn part(&self, _: usize) -> Part<'_> {
+        self.0
+    }
+
+    #[inline(always)]
+    fn order(&self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn publish(&self, _: usize) -> Result<()> {
+        if let Some(tick) = self.0.queue.timeline().map(|timeline| timeline.advance()) {
+            self.0.accesses.iter().for_each(|access| access.allocation.residence.note(tick, access.write));
+        }
+        Ok(())
+    }
+}
+
 /// A part whose waits are all in place. Dropping it publishes its accesses, so an error or a panic cannot lose them.
 ///
 /// Publishing a write without those waits would forget the reads before it.
-struct Ordered<'a, 'p> {
-    locks: &'a Locks<'p>,
+struct Ordered<'a, T: Tracker> {
+    tracker: &'a T,
     part: usize,
     executor: &'a mut dyn Executor,
 }
 
-impl<'a, 'p> Ordered<'a, 'p> {
+impl<'a, T: Tracker> Ordered<'a, T> {
     #[inline(always)]
-    fn new(locks: &'a Locks<'p>, part: usize, state: &'a mut State) -> Result<Self> {
+    fn new(tracker: &'a T, part: usize, state: &'a mut State) -> Result<Self> {
         let executor = state.executor()?;
         executor.begin()?;
-        locks.order(part)?;
-        Ok(Self { locks, part, executor })
+        tracker.order(part)?;
+        Ok(Self { tracker, part, executor })
     }
 
     #[inline(always)]
     fn submission(&mut self) -> Submission<'_> {
-        Submission::new(self.locks.parts[self.part], self.executor)
+        Submission::new(self.tracker.part(self.part), self.executor)
     }
 
     #[inline(always)]
     fn publish(&mut self) -> Result<()> {
-        self.executor.finish().and(self.locks.publish(self.part))
+        self.executor.finish().and(self.tracker.publish(self.part))
     }
 
     #[inline(always)]
@@ -115,7 +149,7 @@ impl<'a, 'p> Ordered<'a, 'p> {
     }
 }
 
-impl Drop for Ordered<'_, '_> {
+impl<T: Tracker> Drop for Ordered<'_, T> {
     #[cold]
     fn drop(&mut self) {
         self.publish().or_report();
@@ -125,7 +159,6 @@ impl Drop for Ordered<'_, '_> {
 /// The checks of a part whose queue is locked.
 #[inline(always)]
 fn admit(Part { queue, accesses }: &Part<'_>, state: &mut State) -> Result<()> {
-    state.refuse_if_recording_here()?;
     queue.check_devices(accesses)?;
     state.recording.as_mut().map_or(Ok(()), |recording| recording.collect(accesses))
 }
@@ -140,51 +173,78 @@ pub(crate) fn submit<'a>(
     parts: &'a [Part<'a>],
     body: &mut dyn FnMut(&mut [Submission<'_>]) -> Result<()>,
 ) -> Result<()> {
-    parts.iter().try_for_each(|part| part.queue.clear_for(operation, part.accesses, usize::MAX))?;
-    match parts {
-        [only] => submit_one(caller, operation, *only, |only| body(std::slice::from_mut(only))),
-        _ => submit_group(caller, operation, parts, body),
+    let mut one = |only: &mut Submission<'_>| body(std::slice::from_mut(only));
+    if let [only] = parts
+        && only.queue.houses(only.accesses)
+    {
+        return submit_resident(caller, operation, *only, one);
     }
-    .map_err(|error| error.during(operation))
+    parts.iter().try_for_each(|part| part.queue.clear_for(operation, part.accesses, None))?;
+    match parts {
+        [only] => submit_locking(caller, operation, *only, &mut one),
+        _ => submit_group(caller, operation, parts, body).map_err(|error| error.during(operation)),
+    }
 }
 
-/// As [`submit`], for code of ours on one queue, whose caller has seen to the memory that awaits zeros.
+/// As [`submit`], for one queue that [houses](Queue::houses) the accesses.
 #[inline(always)]
-pub(super) fn submit_prepared(
-    operation: &'static str,
-    queue: &Queue,
-    accesses: &[Access<'_>],
-    body: impl FnMut(&mut Submission<'_>) -> Result<()>,
-) -> Result<()> {
-    submit_one(Caller::Library, operation, Part { queue, accesses }, body).map_err(|error| error.during(operation))
-}
-
-#[inline(always)]
-fn submit_one(
+pub(super) fn submit_resident(
     caller: Caller,
     operation: &'static str,
     part: Part<'_>,
+    body: impl FnMut(&mut Submission<'_>) -> Result<()>,
+) -> Result<()> {
+    with_queue(operation, part.queue, |trace, state| run_one(caller, trace, state, &Resident(part), body))
+}
+
+/// As [`submit`], for one queue, whose caller has seen to the memory that awaits zeros.
+pub(super) fn submit_locking(
+    caller: Caller,
+    operation: &'static str,
+    part: Part<'_>,
+    body: &mut dyn FnMut(&mut Submission<'_>) -> Result<()>,
+) -> Result<()> {
+    with_queue(operation, part.queue, |trace, state| {
+        admit(&part, state)?;
+        Locks::hold(&[part], |locks| run_one(caller, trace, state, locks, body))
+    })
+}
+
+#[inline(always)]
+fn with_queue(
+    operation: &'static str,
+    queue: &Queue,
+    body: impl FnOnce(&Trace, &mut State) -> Result<()>,
+) -> Result<()> {
+    let trace = Trace::enter(operation, &**queue.session());
+    let ran = Inside::enter().and_then(|_inside| {
+        let state = &mut *queue.lock();
+        state.refuse_if_recording_here()?;
+        body(&trace, state)
+    });
+    ran.map_err(|error| error.during(operation))
+}
+
+#[inline(always)]
+fn run_one(
+    caller: Caller,
+    trace: &Trace,
+    state: &mut State,
+    tracker: &impl Tracker,
     mut body: impl FnMut(&mut Submission<'_>) -> Result<()>,
 ) -> Result<()> {
-    let session = part.queue.session();
-    let trace = Trace::enter(operation, &**session);
-    let _inside = Inside::enter()?;
-    let state = &mut *part.queue.lock();
-    admit(&part, state)?;
-    Locks::hold(&[part], |locks| {
-        session.within(caller, &mut || {
-            let mut ordered = Ordered::new(locks, 0, state)?;
-            let (ran, route) = {
-                let mut submission = ordered.submission();
-                (body(&mut submission), submission.route)
-            };
-            let published = ordered.end();
-            if ran.is_ok() {
-                trace.took(route);
-            }
-            state.last_route = route;
-            ran.and(published)
-        })
+    tracker.part(0).queue.session().within(caller, &mut || {
+        let mut ordered = Ordered::new(tracker, 0, state)?;
+        let (ran, route) = {
+            let mut submission = ordered.submission();
+            (body(&mut submission), submission.route)
+        };
+        let published = ordered.end();
+        if ran.is_ok() {
+            trace.took(route);
+        }
+        state.last_route = route;
+        ran.and(published)
     })
 }
 
@@ -205,6 +265,7 @@ fn submit_group(
     let mut states: Vec<_> = order.into_iter().map(|index| (index, parts[index].queue.lock())).collect();
     states.sort_unstable_by_key(|state| state.0);
     for (index, state) in &mut states {
+        state.refuse_if_recording_here()?;
         admit(&parts[*index], state)?;
         state.last_route = Route::Native;
     }

@@ -65,6 +65,12 @@ impl Timeline {
         self.fences.lock().stream.clone()
     }
 
+    /// Lends the stream to a call that takes no lock of the runtime's and does not wait.
+    #[inline]
+    pub fn with_stream<R>(&self, call: impl FnOnce(&dyn Stream) -> R) -> Option<R> {
+        self.fences.lock().stream.as_deref().map(call)
+    }
+
     /// Whether `tick` is known to be over, without asking the device.
     #[inline]
     pub fn has_passed(&self, tick: u64) -> bool {

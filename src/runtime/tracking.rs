@@ -53,6 +53,8 @@ pub(super) struct Track {
     reads: Uses,
     /// Seen on two streams. Each use then records a fence, so that a later wait covers no more than it must.
     pub shared: bool,
+    /// The one timeline at which the allocation has been, or may become, [resident](super::residence).
+    pub home: Option<Arc<Timeline>>,
     /// Live host guards. They stop only graphs: every other use is stopped by the borrow checker.
     mapped_reads: usize,
     mapped_writes: usize,
@@ -67,14 +69,6 @@ impl Track {
     #[inline]
     pub fn before(&self, write: bool) -> &[Use] {
         if write && !self.reads.is_empty() { &self.reads } else { self.write.as_slice() }
-    }
-
-    /// As [`before`](Self::before) a write, for a track that is being dropped.
-    pub fn take_last_uses(&mut self) -> Uses {
-        if self.reads.is_empty() {
-            self.reads.extend(self.write.take());
-        }
-        std::mem::take(&mut self.reads)
     }
 
     /// Calls `wait` with each use on another stream that a new use on `timeline` has to come after.
@@ -103,6 +97,13 @@ impl Track {
         if write && !self.reads.is_empty() {
             self.reads.clear();
         }
+    }
+
+    /// Whether uses on `timeline` have nothing to wait for or to fence. If so, it becomes the home.
+    #[inline]
+    pub fn adopts(&mut self, timeline: &Arc<Timeline>) -> bool {
+        let is_alone = !self.shared && self.write.iter().chain(&self.reads).all(|earlier| earlier.is_on(timeline));
+        is_alone && Arc::ptr_eq(self.home.get_or_insert_with(|| timeline.clone()), timeline)
     }
 
     /// The count of live host guards that read, or that write.

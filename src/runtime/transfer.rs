@@ -54,9 +54,9 @@ fn share(bytes: usize) -> usize {
     bytes.div_ceil(threads).max(1).next_multiple_of(Pages::ALIGN)
 }
 
-/// Copies one piece of a transfer of `total` bytes between a slice and a block.
-fn copy_piece(from: &[u8], to: &mut [u8], total: usize) {
-    cpu::copy_part(from, to, if total < THREADED_BYTES { total } else { 0 });
+/// What copies the pieces of a transfer of `total` bytes between a slice and the blocks.
+fn crew(total: usize) -> cpu::Crew {
+    cpu::Crew::new(if total < THREADED_BYTES { total } else { 0 })
 }
 
 impl Queue {
@@ -99,12 +99,12 @@ impl Queue {
     }
 
     fn upload_run(&self, operation: &'static str, from: &[u8], to: Bytes<'_>, total: usize) -> Result<()> {
-        let (piece, mut done) = (piece_size(from.len()), 0);
+        let (piece, crew, mut done) = (piece_size(from.len()), crew(total), 0);
         while done < from.len() {
             let wanted = piece.min(from.len() - done);
             let mut lease = self.device().staging().lease(self, wanted)?;
             let len = wanted.min(lease.len());
-            copy_piece(&from[done..][..len], &mut lease.bytes()?[..len], total);
+            crew.copy(&from[done..][..len], &mut lease.bytes()?[..len]);
             self.copy_range(operation, [Access::new(&lease.block, 0..len, false), to.access(done, len, true)])?;
             done += len;
         }
@@ -112,7 +112,7 @@ impl Queue {
     }
 
     fn download_run(&self, operation: &'static str, from: Bytes<'_>, to: &mut [u8], total: usize) -> Result<()> {
-        let (piece, mut asked, mut done) = (piece_size(to.len()), 0, 0);
+        let (piece, crew, mut asked, mut done) = (piece_size(to.len()), crew(total), 0, 0);
         let mut pending: SmallVec<[(Lease<'_>, usize); DOWNLOADS_AHEAD]> = SmallVec::new();
         while done < to.len() {
             while asked < to.len() && pending.len() < DOWNLOADS_AHEAD {
@@ -124,7 +124,7 @@ impl Queue {
                 asked += len;
             }
             let (mut lease, len) = pending.remove(0);
-            copy_piece(&lease.bytes()?[..len], &mut to[done..][..len], total);
+            crew.copy(&lease.bytes()?[..len], &mut to[done..][..len]);
             done += len;
         }
         Ok(())

@@ -52,7 +52,9 @@ impl Ledger {
         })?;
         let charge = Charge(self.clone(), bytes);
         let made = allocate()?;
-        self.peak.fetch_max(before + bytes, Relaxed);
+        if before + bytes > self.peak.load(Relaxed) {
+            self.peak.fetch_max(before + bytes, Relaxed);
+        }
         Ok((made, charge))
     }
 

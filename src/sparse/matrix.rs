@@ -71,6 +71,8 @@ impl<T: Scalar, I: Index> Stored<T, I> {
             return Err(error!(Singular, "the matrix is singular: pivot {pivot} (counting from 0) is zero")
                 .at_pivot(Some(pivot), None));
         }
+        // This write has only a shared borrow.
+        self.solves.mark_aliased();
         call.bind(&self.solves, 0..0, true);
         Ok(self.analysis.clone())
     }

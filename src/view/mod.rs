@@ -22,6 +22,7 @@ pub use transfer::{copy, fill};
 pub use vector::{AsVector, AsVectorMut, VectorMut, VectorRef};
 
 use crate::error::{Result, error};
+use crate::runtime::Storage;
 
 /// Resolves `range` against a length. `what` names the things counted.
 fn resolve(range: impl RangeBounds<usize>, len: usize, what: &str) -> Result<Range<usize>> {
@@ -57,11 +58,35 @@ impl<V: Upgrade> Upgrade for Result<V> {
     }
 }
 
-impl<V: Upgrade> Upgrade for (V, V) {
+impl<V: Upgrade + Stored> Upgrade for (V, V) {
     type Mut = (V::Mut, V::Mut);
 
     fn upgrade(self) -> Self::Mut {
+        self.0.storage().allocation.mark_aliased();
         (self.0.upgrade(), self.1.upgrade())
+    }
+}
+
+/// A view that can be split.
+trait Stored {
+    fn storage(&self) -> &Storage;
+}
+
+impl<T> Stored for VectorRef<'_, T> {
+    fn storage(&self) -> &Storage {
+        self.storage
+    }
+}
+
+impl<T> Stored for MatrixRef<'_, T> {
+    fn storage(&self) -> &Storage {
+        self.storage
+    }
+}
+
+impl<T> Stored for BatchRef<'_, T> {
+    fn storage(&self) -> &Storage {
+        self.first.storage
     }
 }
 

@@ -6,6 +6,7 @@ use syclone::{Buffer, ErrorKind, Graph, Matrix, MemoryKind, Queue, Result, blas}
 use crate::support::{Suite, assert_fails, cases, delay};
 
 pub fn register(suite: &mut Suite) {
+    cases!(suite: launches_take_turns_with_another_threads_calls);
     cases!(suite: replays_on_a_cold_queue, keeps_what_it_uses, refusals_leave_it_valid, respects_the_host);
     cases!(suite: a_failed_recording_leaves_the_queue_usable);
 }
@@ -87,5 +88,19 @@ fn a_failed_recording_leaves_the_queue_usable(queue: &Queue) -> Result<()> {
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(panics)).is_err());
     blas::axpy(queue, 3.0, &x, &mut y)?;
     assert_eq!(y.to_vec(queue)?, [3.0; 4]);
+    Ok(())
+}
+
+/// The graph holds no borrow, so only the runtime keeps these updates apart.
+fn launches_take_turns_with_another_threads_calls(queue: &Queue) -> Result<()> {
+    const LEN: usize = 20_000;
+    let (x, mut y) = (Buffer::from_slice(queue, &vec![1.0f32; LEN])?, Buffer::zeros(queue, LEN)?);
+    (0..2).try_for_each(|_| blas::axpy(queue, 1.0, &x, &mut y))?;
+    let (step, other) = (Graph::record(queue, |q| blas::axpy(q, 1.0, &x, &mut y))?, Queue::new(queue.device())?);
+    std::thread::scope(|scope| {
+        let launches = scope.spawn(|| (0..20).try_for_each(|_| step.launch(&other)));
+        (0..20).try_for_each(|_| blas::axpy(queue, 1.0, &x, &mut y)).and(launches.join().unwrap())
+    })?;
+    assert!(y.to_vec(queue)? == vec![42.0; LEN]);
     Ok(())
 }

@@ -64,6 +64,7 @@ fn main() -> std::process::ExitCode {
         Both order::four_queues_share_operands_and_a_plan,
         Both order::another_devices_objects_are_refused,
         Both order::a_write_waits_for_both_readers,
+        Both order::another_queue_waits_for_a_buffers_only_user,
         Both order::a_dropped_buffer_outlives_its_uses,
         Both order::an_upload_takes_the_original_bytes,
         Both order::a_copy_across_devices_waits_for_its_producer,

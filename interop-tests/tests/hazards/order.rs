@@ -164,6 +164,22 @@ pub fn a_write_waits_for_both_readers() {
     }
 }
 
+/// A queue stops locking and tracking a buffer that it has had to itself.
+pub fn another_queue_waits_for_a_buffers_only_user() {
+    let [owner, other] = &queues(&two_devices().0[0]);
+    for other_writes in [false, true] {
+        let (mut x, mut y) = (Buffer::from_slice(owner, &[1.0; LEN]).unwrap(), Buffer::zeros(owner, LEN).unwrap());
+        (0..3).for_each(|_| blas::axpy(owner, 1.0, &x, &mut y).unwrap());
+        owner.wait().unwrap();
+        stall(owner, SLOW).unwrap();
+        blas::axpy(owner, 1.0, &x, &mut y).unwrap();
+        if other_writes {
+            syclone::fill(other, 100.0, &mut x).unwrap();
+        }
+        assert_eq!(y.to_vec(other).unwrap(), [4.0; LEN]);
+    }
+}
+
 pub fn a_dropped_buffer_outlives_its_uses() {
     let [owner, reader] = &queues(&two_devices().0[0]);
     let (x, [mut first, mut copy]) = source_and_targets([owner, reader]);

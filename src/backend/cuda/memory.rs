@@ -166,7 +166,9 @@ impl Block {
     /// Needs the stream's context to be current.
     pub fn new(stream: &Arc<Stream>, bytes: usize, recorded: bool) -> Result<Self> {
         let context = &stream.context;
-        let region = context.pool.allocate(context, bytes, (!recorded).then_some(&**stream))?;
+        let spare = if recorded { None } else { stream.spares.take(bytes, &context.pool.spare_bytes) };
+        let region =
+            spare.map_or_else(|| context.pool.allocate(context, bytes, (!recorded).then_some(&**stream)), Ok)?;
         Ok(Self { region, stream: stream.clone(), recorded })
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Pool {
     native: OnceLock<Native>,
     streams: Mutex<Vec<Weak<Stream>>>,
     /// In the spares of all of them.
-    spare_bytes: AtomicUsize,
+    pub spare_bytes: AtomicUsize,
 }
 
 /// A device as a memory location. The bindings name the id differently in different versions, but do not move it.
@@ -105,9 +105,6 @@ impl Pool {
 
     /// Allocates in `stream`'s order, or without one so that any stream may use the memory at once.
     pub fn allocate(&self, context: &Context, bytes: usize, stream: Option<&Stream>) -> Result<Region> {
-        if let Some(spare) = stream.and_then(|stream| stream.spares.take(bytes, &self.spare_bytes)) {
-            return Ok(spare);
-        }
         let native = self.native(context)?;
         let raw = stream.map_or(native.allocating.get(), Stream::raw);
         let region = self.with_room(context, bytes, || {

@@ -22,18 +22,25 @@ impl Spares {
         Some(spares.remove(at))
     }
 
-    /// Keeps `region`, or gives it to `free`. Older spares go there too, to make room.
-    pub fn keep(&self, region: Region, total: &AtomicUsize, mut free: impl FnMut(Region)) {
-        if region.bytes > MOST_BYTES {
-            return free(region);
-        }
+    pub fn keep_if_room(&self, region: Region, total: &AtomicUsize) -> bool {
         let mut spares = self.0.lock();
-        spares.push(region);
-        let mut bytes = total.fetch_add(region.bytes, Relaxed) + region.bytes;
-        while spares.len() > MOST_PER_STREAM || (bytes > MOST_BYTES && !spares.is_empty()) {
-            let oldest = spares.remove(0);
-            bytes = total.fetch_sub(oldest.bytes, Relaxed) - oldest.bytes;
-            free(oldest);
+        let add = |bytes: usize| bytes.checked_add(region.bytes).filter(|&bytes| bytes <= MOST_BYTES);
+        let has_room = spares.len() < MOST_PER_STREAM && total.fetch_update(Relaxed, Relaxed, add).is_ok();
+        if has_room {
+            spares.push(region);
+        }
+        has_room
+    }
+
+    /// Keeps `region`, or gives it to `free`. Older spares go there too, to make room.
+    pub fn keep(&self, region: Region, total: &AtomicUsize, free: impl Fn(Region)) {
+        while !self.keep_if_room(region, total) {
+            let mut spares = self.0.lock();
+            if spares.is_empty() || region.bytes > MOST_BYTES {
+                return free(region);
+            }
+            total.fetch_sub(spares[0].bytes, Relaxed);
+            free(spares.remove(0));
         }
     }
 

@@ -13,7 +13,7 @@ use super::spares::Spares;
 use super::{Context, Event, Raw, event};
 use crate::backend::{self, Owner, Priority, QueueOptions, WaitMode};
 use crate::error::{Result, ensure};
-use crate::op::Outcome;
+use crate::op::{Outcome, Region};
 
 pub(crate) struct Stream {
     pub context: Arc<Context>,
@@ -142,6 +142,14 @@ impl backend::Stream for Stream {
     fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is live, since its context is.
         self.context.run(|| unsafe { call!(driver::cuStreamSynchronize(self.raw())) })
+    }
+
+    fn take_spare(&self, bytes: usize) -> Result<Option<Region>> {
+        self.context.run(|| Ok(self.spares.take(bytes, &self.context.pool.spare_bytes)))
+    }
+
+    fn keep_spare(&self, region: Region) -> bool {
+        self.spares.keep_if_room(region, &self.context.pool.spare_bytes)
     }
 
     fn notify(&self, function: extern "C" fn(*mut c_void), token: usize) -> Result<()> {
