@@ -73,7 +73,8 @@ impl Board {
         let (mut seen, mut idle_since) = (0, Instant::now());
         while !self.is_closed.load(Relaxed) && idle_since.elapsed() < PATIENCE {
             if std::mem::replace(&mut seen, self.posted.load(Acquire)) == seen {
-                std::hint::spin_loop();
+                // The system may have put this thread on the caller's core.
+                std::thread::yield_now();
                 continue;
             }
             let latest = self.latest.lock().clone();
@@ -91,7 +92,10 @@ impl Crew {
     pub fn new(total: usize) -> Self {
         let helpers = (total / BYTES_PER_THREAD).saturating_sub(1).min(MOST_HELPERS);
         let pool = (helpers > 0).then(super::threads::pool).flatten();
-        Self(pool.map(|pool| (Arc::default(), pool, helpers.min(pool.current_num_threads() - 1))))
+        let crew = Self(pool.map(|pool| (Arc::default(), pool, helpers.min(pool.current_num_threads() - 1))));
+        // They wake while the first run is being fetched.
+        crew.0.as_ref().inspect(|(board, pool, helpers)| board.recruit(pool, *helpers));
+        crew
     }
 
     pub fn copy(&self, from: &[u8], to: &mut [u8]) {

@@ -143,7 +143,8 @@ impl<S: Scalar> Plan<S> {
             let (input, output) = (self.locate(from, input)?, self.locate(from.other(), output)?);
             call.bind(&self.prepared.keeper, 0..0, false);
             Ok(Op::Fft(fft::Op {
-                plan: self.prepared.plan.clone(),
+                // SAFETY: the keeper, which holds the plan, has just been bound.
+                plan: unsafe { fft::PlanRef::new(&self.prepared.plan) },
                 from,
                 input: input.0,
                 output: output.0,

@@ -6,7 +6,25 @@ use crate::op::{self, Axis, Copy, Outcome};
 use crate::runtime::Submission;
 
 /// `whole` holds `op`.
+#[inline]
 pub(super) fn run(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> Result<()> {
+    if is_plain(op) { offer(submission, whole) } else { run_any(submission, whole, op) }
+}
+
+/// A quick test for the commonest op that needs no copy: complex, unscaled, out of place and in the plan's layouts.
+#[inline]
+fn is_plain(op: &Op) -> bool {
+    let (Plan { transform, needs, .. }, from) = (&*op.plan, op.from as usize);
+    (!transform.is_real() && transform.lens[0] > 0 && needs.finds_work)
+        && (op.scale == 1.0 && op.input_use != InputUse::InPlace && matches!(op.imaginary, [None, None]))
+        && needs
+            .strides
+            .as_ref()
+            .is_none_or(|taken| op.input.strides == taken[from] && op.output.strides == taken[1 - from])
+}
+
+#[inline(never)]
+fn run_any(submission: &mut Submission<'_>, whole: &op::Op, op: &Op) -> Result<()> {
     let Plan { transform, needs, .. } = &*op.plan;
     if transform.lens[0] == 0 {
         return Ok(());

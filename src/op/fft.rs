@@ -1,7 +1,7 @@
 //! Fourier transforms. Every array has four axes: the batch, then the shape padded in front with ones.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::ptr::NonNull;
 
 use super::Ptr;
 use crate::scalar::DType;
@@ -100,6 +100,33 @@ pub(crate) struct Plan {
     pub native: Box<dyn Any + Send + Sync>,
 }
 
+/// An op's plan. Like the op's memory, it is kept alive by an access of the call, which spares counting references.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PlanRef(NonNull<Plan>);
+
+// SAFETY: this stands for a `&Plan`, and a plan is `Sync`.
+unsafe impl Send for PlanRef {}
+// SAFETY: as above.
+unsafe impl Sync for PlanRef {}
+
+impl PlanRef {
+    /// # Safety
+    ///
+    /// The result is used only in the ops of a call that has an access to what keeps `plan` alive.
+    pub unsafe fn new(plan: &Plan) -> Self {
+        Self(plan.into())
+    }
+}
+
+impl std::ops::Deref for PlanRef {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        // SAFETY: the promise of `new`'s caller. A graph that keeps the ops keeps the accesses too.
+        unsafe { self.0.as_ref() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Array {
     /// The logically first element.
@@ -111,7 +138,7 @@ pub(crate) struct Array {
 /// is a work area if one is wanted, and the operands are apart, or start together and their rows coincide.
 #[derive(Clone, Debug)]
 pub(crate) struct Op {
-    pub plan: Arc<Plan>,
+    pub plan: PlanRef,
     /// The input's domain: the signal's for a forward transform.
     pub from: Domain,
     pub input: Array,

@@ -38,6 +38,8 @@ fn resolve(range: impl RangeBounds<usize>, len: usize, what: &str) -> Result<Ran
     };
     if start <= end && end <= len as u128 {
         Ok(start as usize..end as usize)
+    } else if end == start + 1 {
+        Err(error!(InvalidArgument, "index {start} (counting from 0) is not among {len} {what}"))
     } else {
         Err(error!(InvalidArgument, "the range {start}..{end} does not fit in {len} {what}"))
     }

@@ -30,8 +30,11 @@ pub(super) fn copy(executor: &mut Executor, op: &Copy, regions: &[Region]) -> Re
     // SAFETY: the op lies inside its regions, which the runtime keeps alive.
     unsafe {
         match op.contiguous_bytes() {
-            Some(bytes) => enqueue(executor, from, to, bytes),
-            None => strided::transfer(executor, Source::Address(from), to, op.unit, op.axes),
+            // A kernel is launched sooner than the driver's copy. Runs of bytes are mostly on their way over the bus.
+            Some(bytes) if op.unit == 1 || !executor.takes_vector(bytes / op.unit) => {
+                enqueue(executor, from, to, bytes)
+            }
+            _ => strided::transfer(executor, Source::Address(from), to, op.unit, op.axes),
         }
     }?;
     Ok(Outcome::Done)
