@@ -13,7 +13,7 @@
 //!
 //! A [`Queue`] runs work in order on one [`Device`]. Data lives in a [`Buffer`], a [`Matrix`] or a [`Batch`], and
 //! queues that share it are ordered by it. A [`Graph`] replays work cheaply. The math is in [`blas`], [`vm`],
-//! [`solver`], [`fft`] and [`rng`], and the module `cuda` reaches the native API. The manual is in the repository's
+//! [`solver`], [`sparse`], [`fft`] and [`rng`], and the module `cuda` reaches the native API. The manual is in the repository's
 //! `docs` folder.
 
 pub mod blas;

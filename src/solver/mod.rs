@@ -15,7 +15,21 @@
 //!
 //! The functions are LAPACK's, with its output formats, in four types and either layout. One function serves a real
 //! name and its complex twin. Scratch memory is the queue's own. A routine that can fail on its data returns a
-//! [`Status`], and a triangle that is not named is neither read nor changed.
+//! [`Status`], and a triangle that is not named is neither read nor changed. Some have a form for a batch:
+//!
+//! ```
+//! use syclone::{Batch, Device, Queue, Uplo, solver};
+//!
+//! let queue = Queue::new(&Device::preferred()?)?;
+//! let mut a = Batch::from_col_major(&queue, 2, [2, 2], &[4.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, -1.0])?;
+//! let failures = solver::potrf_batch(&queue, Uplo::Lower, &mut a)?.failures()?;
+//! assert_eq!((failures[0].batch_index(), failures[0].pivot()), (Some(1), Some(1)));
+//!
+//! let mut b = Batch::from_col_major(&queue, 1, [2, 1], &[8.0, 3.0])?;
+//! solver::potrs_batch(&queue, Uplo::Lower, a.member(0)?, &mut b)?;
+//! assert_eq!(b.to_col_major_vec(&queue)?, [2.0, 3.0]);
+//! # Ok::<(), syclone::Error>(())
+//! ```
 //!
 //! # Errors
 //!

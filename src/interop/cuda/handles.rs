@@ -65,6 +65,19 @@ pub(crate) unsafe fn import_stream(settings: QueueBuilder, raw: CUstream, lender
 /// work as they are. The per-thread default stream is a different stream on each thread, so each call is ordered
 /// against that of the thread that makes it.
 ///
+/// ```
+/// use syclone::{Buffer, Device, Queue, cuda};
+///
+/// if let Ok(device) = Device::select("cuda") {
+///     let theirs = Queue::new(&device)?;
+///     let raw = cuda::submit(&theirs, (), |native, ()| Ok(native.stream()))?;
+///     // SAFETY: `theirs` keeps the stream alive, and is given as its owner.
+///     let queue = unsafe { cuda::borrow_stream(&device, raw, theirs) }?;
+///     assert_eq!(Buffer::from_slice(&queue, &[1, 2])?.to_vec(&queue)?, [1, 2]);
+/// }
+/// # Ok::<(), syclone::Error>(())
+/// ```
+///
 /// # Errors
 ///
 /// If the stream is not in the device's context.
