@@ -136,6 +136,78 @@ macro_rules! with_kernel_list {
                 solver_unblock_c64: each::Each<solver::Unblock<number::C64>>,
                 solver_blocks_c64: each::Each<solver::BlockSolve<number::C64>>,
             }
+            getrf_f32 in factor, solver, number {
+                getrf_upto4_f32: factor::Lu<f32, 4, 4>,
+                getrf_upto8_f32: factor::Lu<f32, 8, 2>,
+                getrf_upto16_f32: factor::Lu<f32, 16, 2>,
+                getrf_upto32_f32: factor::Lu<f32, 32, 2>,
+            }
+            potrf_f32 in factor, solver, number {
+                potrf_upto4_f32: factor::Cholesky<f32, 4, 2>,
+                potrf_upto8_f32: factor::Cholesky<f32, 8, 2>,
+                potrf_upto16_f32: factor::Cholesky<f32, 16, 2>,
+                potrf_upto32_f32: factor::Cholesky<f32, 32, 2>,
+            }
+            substitute_f32 in factor, solver, number {
+                substitute_upto4_f32: factor::Solve<f32, 4, 2>,
+                substitute_upto8_f32: factor::Solve<f32, 8, 2>,
+                substitute_upto16_f32: factor::Solve<f32, 16, 2>,
+                substitute_upto32_f32: factor::Solve<f32, 32, 2>,
+            }
+            getrf_f64 in factor, solver, number {
+                getrf_upto4_f64: factor::Lu<f64, 4, 2>,
+                getrf_upto8_f64: factor::Lu<f64, 8, 2>,
+                getrf_upto16_f64: factor::Lu<f64, 16, 2>,
+                getrf_upto32_f64: factor::Lu<f64, 32, 2>,
+            }
+            potrf_f64 in factor, solver, number {
+                potrf_upto4_f64: factor::Cholesky<f64, 4, 2>,
+                potrf_upto8_f64: factor::Cholesky<f64, 8, 2>,
+                potrf_upto16_f64: factor::Cholesky<f64, 16, 2>,
+                potrf_upto32_f64: factor::Cholesky<f64, 32, 1>,
+            }
+            substitute_f64 in factor, solver, number {
+                substitute_upto4_f64: factor::Solve<f64, 4, 2>,
+                substitute_upto8_f64: factor::Solve<f64, 8, 2>,
+                substitute_upto16_f64: factor::Solve<f64, 16, 2>,
+                substitute_upto32_f64: factor::Solve<f64, 32, 1>,
+            }
+            getrf_c32 in factor, solver, number {
+                getrf_upto4_c32: factor::Lu<number::C32, 4, 2>,
+                getrf_upto8_c32: factor::Lu<number::C32, 8, 2>,
+                getrf_upto16_c32: factor::Lu<number::C32, 16, 1>,
+                getrf_upto32_c32: factor::Lu<number::C32, 32, 1>,
+            }
+            potrf_c32 in factor, solver, number {
+                potrf_upto4_c32: factor::Cholesky<number::C32, 4, 2>,
+                potrf_upto8_c32: factor::Cholesky<number::C32, 8, 2>,
+                potrf_upto16_c32: factor::Cholesky<number::C32, 16, 1>,
+                potrf_upto32_c32: factor::Cholesky<number::C32, 32, 1>,
+            }
+            substitute_c32 in factor, solver, number {
+                substitute_upto4_c32: factor::Solve<number::C32, 4, 2>,
+                substitute_upto8_c32: factor::Solve<number::C32, 8, 2>,
+                substitute_upto16_c32: factor::Solve<number::C32, 16, 1>,
+                substitute_upto32_c32: factor::Solve<number::C32, 32, 1>,
+            }
+            getrf_c64 in factor, solver, number {
+                getrf_upto4_c64: factor::Lu<number::C64, 4, 2>,
+                getrf_upto8_c64: factor::Lu<number::C64, 8, 1>,
+                getrf_upto16_c64: factor::Lu<number::C64, 16, 1>,
+                getrf_upto32_c64: factor::Lu<number::C64, 32, 1>,
+            }
+            potrf_c64 in factor, solver, number {
+                potrf_upto4_c64: factor::Cholesky<number::C64, 4, 2>,
+                potrf_upto8_c64: factor::Cholesky<number::C64, 8, 1>,
+                potrf_upto16_c64: factor::Cholesky<number::C64, 16, 1>,
+                potrf_upto32_c64: factor::Cholesky<number::C64, 32, 1>,
+            }
+            substitute_c64 in factor, solver, number {
+                substitute_upto4_c64: factor::Solve<number::C64, 4, 2>,
+                substitute_upto8_c64: factor::Solve<number::C64, 8, 1>,
+                substitute_upto16_c64: factor::Solve<number::C64, 16, 1>,
+                substitute_upto32_c64: factor::Solve<number::C64, 32, 1>,
+            }
             sparse in each, sparse, number {
                 sparse_f32_i32: each::Each<sparse::Product<f32, i32>>,
                 sparse_f32_i64: each::Each<sparse::Product<f32, i64>>,

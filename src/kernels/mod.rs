@@ -6,6 +6,7 @@
 
 pub mod copy;
 pub mod each;
+pub mod factor;
 pub mod fft;
 pub mod float;
 pub mod gemm;

@@ -357,6 +357,7 @@ impl Op {
                     stride,
                     step,
                     members,
+                    cause: Cause::Singular,
                 })
             }
             Routine::Step(Step::Screen { a }) => Kernel::Screen(kernels::Screen {

@@ -10,13 +10,16 @@ use xshell::{Shell, cmd};
 mod list;
 
 const KERNELS: &str = "src/kernels";
-const PTX: &str = "src/backend/cuda/ptx";
+pub const PTX: &str = "src/backend/cuda/ptx";
 const CRATE: &str = "xtask/ptx";
 const TARGET: &str = "nvptx64-nvidia-cuda";
 const RUSTFLAGS: &str =
     "-Ctarget-cpu=sm_60 -Ctarget-feature=+ptx63 -Zunstable-options -Cpanic=immediate-abort -Awarnings";
 /// Unrolling every loop of constant length keeps arrays in registers.
 const UNROLL: &str = "-Cllvm-args=-unroll-threshold=100000";
+/// Entry points for which the driver would take so many registers that too few warps fit, and the most that each gets.
+const REGISTER_LIMITS: &[(&str, u32)] =
+    &[("getrf_upto32_f64", 168), ("getrf_upto16_f64", 96), ("getrf_upto32_f32", 96)];
 
 /// Regenerates the PTX modules whose source has changed
 #[derive(clap::Args)]
@@ -58,6 +61,10 @@ impl Module {
         format!("{PTX}/{}.ptx", self.name)
     }
 
+    fn register_limits(&self) -> impl Iterator<Item = &(&str, u32)> {
+        REGISTER_LIMITS.iter().filter(|(entry, _)| self.entries.contains(entry))
+    }
+
     /// The first line of an up-to-date module. It holds a hash of all that the module is built from.
     fn header(&self, shell: &Shell) -> Result<String> {
         let mut files = shell.read_dir(KERNELS)?;
@@ -70,6 +77,7 @@ impl Module {
         files.extend(["Cargo.toml", "Cargo.lock", "src/lib.rs"].map(|file| Path::new(CRATE).join(file)));
 
         let mut source = [RUSTFLAGS, UNROLL, self.entries, "\n"].concat();
+        source.extend(self.register_limits().map(|limit| format!("{limit:?}")));
         for file in files {
             source += &shell.read_file(file)?;
         }
@@ -104,6 +112,11 @@ impl Module {
             ptx += &line.split_whitespace().collect::<Vec<_>>().join(" ");
             ptx.push('\n');
         }
+        for (entry, limit) in self.register_limits() {
+            let start = ptx.find(&format!(".entry {entry}(")).with_context(|| format!("{name} has no {entry}"))?;
+            let body = start + ptx[start..].find('{').context("an entry point has a body")?;
+            ptx.insert_str(body, &format!(".maxnreg {limit}\n"));
+        }
         shell.write_file(self.path(), &ptx)?;
         println!("{name}: {} KiB", ptx.len().div_ceil(1024));
         Ok(())
@@ -137,5 +150,13 @@ fn the_committed_ptx_is_current() -> Result<()> {
         assert!(module.is_current(&shell)?, "{} is stale: run `cargo xtask kernels`", module.path());
     }
     assert_eq!(strays(&shell)?, [] as [PathBuf; 0], "run `cargo xtask kernels`");
+    Ok(())
+}
+
+#[test]
+fn the_committed_ptx_is_small() -> Result<()> {
+    let sizes = shell()?.read_dir(PTX)?.into_iter().map(|file| Ok(file.metadata()?.len()));
+    let bytes = sizes.sum::<Result<u64>>()?;
+    assert!(bytes < 5 << 20, "every program that uses the crate carries these {bytes} bytes of PTX");
     Ok(())
 }

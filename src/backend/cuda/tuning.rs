@@ -12,6 +12,9 @@ const SHORT_SUM: usize = 256;
 const SMALL_RECORDED_PRODUCT: usize = 64 * 64 * 64;
 /// The largest extent of a batch's members.
 pub(super) const TINY_MEMBER: usize = 16;
+/// The most right-hand sides for which our kernel has been seen to solve sooner: for each member, or for all together.
+const FEW_COLUMNS: usize = 32;
+const FEW_COLUMNS_IN_ALL: usize = 1024;
 
 impl Executor {
     fn prefers_ours(&self, measured_faster: bool) -> bool {
@@ -35,14 +38,14 @@ impl Executor {
     pub(super) fn takes_product(&self, [m, n, k]: [usize; 3], batch: usize, size: usize) -> bool {
         let most = if self.is_recording() { SMALL_RECORDED_PRODUCT } else { SMALL_PRODUCT };
         // Thin extents are padded to a whole tile, and wider elements take longer.
-        let work = [
-            m.next_multiple_of(16),
-            n.next_multiple_of(16),
-            k.next_multiple_of(64),
-            batch,
-            (size / 4).pow(2).div_ceil(2),
-        ];
+        let work =
+            [m.next_multiple_of(16), n.next_multiple_of(16), k.next_multiple_of(64), batch, (size / 8).max(1).pow(3)];
         let is_small = work.into_iter().fold(1, usize::saturating_mul) <= most && k <= SHORT_SUM;
         self.prefers_ours(is_small || m.max(n).max(k) <= if size <= 8 { TINY_MEMBER } else { TINY_MEMBER / 2 })
+    }
+
+    /// For `batch` matrices that fit our kernels: to factor them, or to solve for `columns` right-hand sides each.
+    pub(super) fn takes_system(&self, columns: usize, batch: usize) -> bool {
+        self.prefers_ours(columns <= FEW_COLUMNS || columns.saturating_mul(batch) <= FEW_COLUMNS_IN_ALL)
     }
 }

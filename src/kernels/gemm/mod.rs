@@ -81,7 +81,49 @@ impl<const WIDTH: u32, const DEPTH: u32> Panel<WIDTH, DEPTH> {
     }
 }
 
-/// Some threads that compute one square tile of `c` together. Each has `ROWS` by `COLS` elements of it.
+impl<T: Number> Product<T> {
+    /// Writes the elements of one member that start at `corner` and lie `spacing` apart, given their sums.
+    ///
+    /// # Safety
+    ///
+    /// The pointers are valid, and no other thread has these elements.
+    #[inline(always)]
+    unsafe fn finish<const ROWS: usize, const COLS: usize>(
+        &self,
+        member: u64,
+        corner: [u32; 2],
+        spacing: [u32; 2],
+        sums: [[T; ROWS]; COLS],
+    ) {
+        // SAFETY: the caller's promise.
+        let factor = |which: usize| unsafe { self.factors_at[which].as_ref() }.copied().unwrap_or(self.factors[which]);
+        let (alpha, beta, rows) = (factor(0), factor(1), if member < self.count { self.extents[0] } else { 0 });
+        let offset = member * self.step + u64::from(corner[1]) * self.ldc + u64::from(corner[0]);
+        let mut column = self.c.wrapping_add(offset as usize);
+        for (turn, sums) in sums.iter().enumerate() {
+            let j = corner[1] + turn as u32 * spacing[1];
+            let start = if self.mask == Mask::Lower { j } else { 0 };
+            let end = if self.mask == Mask::Upper { rows.min(j + 1) } else { rows };
+            let kept = if j < self.extents[1] { end.saturating_sub(start) } else { 0 };
+            for (turn, &sum) in sums.iter().enumerate() {
+                let down = turn as u32 * spacing[0];
+                let (out, is_kept) =
+                    (column.wrapping_add(down as usize), (corner[0] + down).wrapping_sub(start) < kept);
+                // SAFETY: the caller's promise, and an element that is kept is inside the matrix.
+                unsafe {
+                    let old = if is_kept & (beta != T::ZERO) { beta * *out } else { T::ZERO };
+                    if is_kept {
+                        *out = if alpha == T::ZERO { old } else { alpha.times_plus(sum, old) };
+                    }
+                }
+            }
+            column = column.wrapping_add((u64::from(spacing[1]) * self.ldc) as usize);
+        }
+    }
+}
+
+/// Some threads that compute one square tile of `c` together. Each has `ROWS` by `COLS` elements of it. If that leaves
+/// threads over, they form slices that each take some of the terms.
 struct Team<const WIDTH: u32, const DEPTH: u32, const ROWS: usize, const COLS: usize, const READS: usize>;
 
 impl<const WIDTH: u32, const DEPTH: u32, const ROWS: usize, const COLS: usize, const READS: usize>
@@ -91,6 +133,8 @@ impl<const WIDTH: u32, const DEPTH: u32, const ROWS: usize, const COLS: usize, c
     /// Small teams come in small blocks, whose shared memory stays within the default limit.
     const BLOCK: u32 = if Self::THREADS <= WARP { 128 } else { Self::THREADS };
     const TEAMS: u32 = Self::BLOCK / Self::THREADS;
+    const SLICE: u32 = WIDTH * WIDTH / (ROWS * COLS) as u32;
+    const SLICES: u32 = Self::THREADS / Self::SLICE;
     /// Terms that are added in one turn of the loop.
     const TERMS: u32 = 16 / (ROWS * COLS) as u32;
     const CELLS: u32 = Panel::<WIDTH, DEPTH>::CELLS;
@@ -102,7 +146,11 @@ impl<const WIDTH: u32, const DEPTH: u32, const ROWS: usize, const COLS: usize, c
     }
 
     fn grid<T>(product: &Product<T>) -> Grid {
-        const { assert!(Self::THREADS * (ROWS * COLS) as u32 == WIDTH * WIDTH) };
+        const {
+            assert!(
+                Self::SLICES == 1 || Self::THREADS == WIDTH * WIDTH && Self::SLICES * Self::THREADS <= 2 * Self::CELLS
+            )
+        };
         let [down, across] = Self::tiles(product).map(u64::from);
         let blocks = (down * across * product.count).div_ceil(Self::TEAMS.into()) as u32;
         Grid { blocks, threads: Self::BLOCK, shared_bytes: Self::TEAMS * 2 * Self::CELLS * size_of::<T>() as u32 }
@@ -117,32 +165,42 @@ impl<const WIDTH: u32, const DEPTH: u32, const ROWS: usize, const COLS: usize, c
         let (tile, [down, across]) = (thread.block() * Self::TEAMS + team, Self::tiles(product));
         let (corner, member) = ([tile % down * WIDTH, tile / down % across * WIDTH], u64::from(tile / down / across));
         let barrier = || if Self::THREADS <= WARP { thread.warp_barrier() } else { thread.barrier() };
-        let cell = |input: usize, at: u32| {
-            thread.shared::<T>().wrapping_add(((2 * team + input as u32) * Self::CELLS + at) as usize)
-        };
+        let cells = thread.shared::<T>().wrapping_add((2 * team * Self::CELLS) as usize);
+        let cell = |input: usize, at: u32| cells.wrapping_add(at as usize).wrapping_add(input * Self::CELLS as usize);
         // Neighbouring threads have neighbouring rows, so that they write along a column.
-        let spacing = [WIDTH / ROWS as u32, WIDTH / COLS as u32];
-        let place =
-            |input: usize, index: usize| [rank % spacing[0], rank / spacing[0]][input] + index as u32 * spacing[input];
+        let (spacing, slice) = ([WIDTH / ROWS as u32, WIDTH / COLS as u32], rank / Self::SLICE);
+        let own = [rank % spacing[0], rank % Self::SLICE / spacing[0]];
 
         let (mut sums, mut first_term) = ([[T::ZERO; ROWS]; COLS], 0);
         // SAFETY: the caller's promise. Each cell is written by one thread, and read between barriers.
         unsafe {
-            loop {
+            let read = |first_term| {
                 let panel = |input| Panel::<WIDTH, DEPTH> { input, member, first: corner[input], first_term };
-                let elements = [panel(0).read::<T, READS>(product, rank), panel(1).read(product, rank)];
+                [panel(0).read::<T, READS>(product, rank), panel(1).read(product, rank)]
+            };
+            let mut elements = read(0);
+            loop {
                 for (input, elements) in elements.iter().enumerate() {
                     for &(at, value) in elements {
                         *cell(input, at) = value;
                     }
                 }
                 barrier();
+                let terms = if WIDTH == DEPTH { product.depth } else { DEPTH.min(product.depth - first_term) };
+                first_term += DEPTH;
+                let is_last = WIDTH == DEPTH || first_term >= product.depth;
+                if !is_last {
+                    // The next panels are on their way while these are multiplied.
+                    elements = read(first_term);
+                }
                 // Unrolling only a few terms keeps the loads of the rest out of the registers.
-                let mut done = 0;
-                while done < if WIDTH == DEPTH { product.depth } else { DEPTH.min(product.depth - first_term) } {
+                let mut done = slice * Self::TERMS;
+                while done < terms {
+                    let pitch = Panel::<WIDTH, DEPTH>::PITCH;
+                    let starts = [cell(0, done * pitch + own[0]), cell(1, done * pitch + own[1])];
                     for term in 0..Self::TERMS {
-                        let get = |input, index| {
-                            *cell(input, (done + term) * Panel::<WIDTH, DEPTH>::PITCH + place(input, index))
+                        let get = |input: usize, index: usize| {
+                            *starts[input].add((term * pitch + index as u32 * spacing[input]) as usize)
                         };
                         for (j, column) in sums.iter_mut().enumerate() {
                             for (i, sum) in column.iter_mut().enumerate() {
@@ -150,28 +208,28 @@ impl<const WIDTH: u32, const DEPTH: u32, const ROWS: usize, const COLS: usize, c
                             }
                         }
                     }
-                    done += Self::TERMS;
+                    done += Self::TERMS * Self::SLICES;
                 }
-                first_term += DEPTH;
-                if WIDTH == DEPTH || first_term >= product.depth {
+                if is_last {
                     break;
                 }
                 barrier();
             }
+            if Self::SLICES == 1 {
+                return product.finish(member, [corner[0] + own[0], corner[1] + own[1]], spacing, sums);
+            }
 
-            let factor = |which: usize| product.factors_at[which].as_ref().copied().unwrap_or(product.factors[which]);
-            let (alpha, beta, start) = (factor(0), factor(1), product.c.wrapping_add((member * product.step) as usize));
+            barrier();
+            let partial = cell(0, (slice * WIDTH + own[1]) * WIDTH + own[0]);
             for (j, column) in sums.iter().enumerate() {
                 for (i, &sum) in column.iter().enumerate() {
-                    let (i, j) = (corner[0] + place(0, i), corner[1] + place(1, j));
-                    let inside = i < product.extents[0] && j < product.extents[1] && member < product.count;
-                    if inside && product.mask.keeps(i.into(), j.into()) {
-                        let out = start.add((u64::from(j) * product.ldc + u64::from(i)) as usize);
-                        let old = if beta == T::ZERO { beta } else { beta * *out };
-                        *out = if alpha == T::ZERO { old } else { alpha.times_plus(sum, old) };
-                    }
+                    *partial.add(j * (spacing[1] * WIDTH) as usize + i * spacing[0] as usize) = sum;
                 }
             }
+            barrier();
+            let of_slice = |slice: u32| *cell(0, rank).add((slice * Self::THREADS) as usize);
+            let sum = (1..Self::SLICES).fold(of_slice(0), |sum, slice| sum + of_slice(slice));
+            product.finish(member, [corner[0] + rank % WIDTH, corner[1] + rank / WIDTH], spacing, [[sum]]);
         }
     }
 }
@@ -205,5 +263,5 @@ kernels! {
     /// For members with no extent above 16, of at most 8 bytes an element.
     UpTo16 = Team<16, 16, 2, 4, 8>;
     /// For any extents. It spreads one product widely, so it finishes soon, but reuses little.
-    Tiled = Team<16, 64, 1, 1, 4>;
+    Tiled = Team<16, 64, 2, 4, 4>;
 }

@@ -89,7 +89,7 @@ impl Items for Report {
     }
 }
 
-/// Reports the first zero on each member's diagonal.
+/// Reports the first element of each member's diagonal that is zero, or for any cause but `Singular`, a NaN.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CheckDiagonal<T> {
@@ -99,6 +99,7 @@ pub struct CheckDiagonal<T> {
     pub stride: usize,
     pub step: usize,
     pub members: usize,
+    pub cause: Cause,
 }
 
 impl<T: Number> Items for CheckDiagonal<T> {
@@ -111,10 +112,13 @@ impl<T: Number> Items for CheckDiagonal<T> {
         // SAFETY: the member and its diagonal exist.
         unsafe {
             // Without an early exit, the reads overlap.
-            let is_zero = |i: usize| *self.a.add(member * self.step + i * self.stride) == T::ZERO;
-            let first = (0..self.len).rev().fold(self.len, |first, i| if is_zero(i) { i } else { first });
+            let is_bad = |i: usize| {
+                let element = *self.a.add(member * self.step + i * self.stride);
+                if self.cause == Cause::Singular { element == T::ZERO } else { element.has_nan() }
+            };
+            let first = (0..self.len).rev().fold(self.len, |first, i| if is_bad(i) { i } else { first });
             if first < self.len {
-                self.sink.fail(member, Cause::Singular, first);
+                self.sink.fail(member, self.cause, first);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! An entry point for each kernel of the module that `--cfg` names.
 
 #![no_std]
-#![feature(abi_ptx, asm_experimental_arch, core_float_math, stdarch_nvptx)]
+#![feature(abi_ptx, abi_unadjusted, asm_experimental_arch, core_float_math, link_llvm_intrinsics, stdarch_nvptx)]
 
 #[path = "../../../src/kernels/mod.rs"]
 mod kernels;
@@ -29,6 +29,11 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
 }
 
 global_asm!(".extern .shared .align 16 .b8 block_memory[];");
+
+unsafe extern "unadjusted" {
+    #[link_name = "llvm.nvvm.isspacep.shared"]
+    fn is_shared(address: *mut u8) -> bool;
+}
 
 struct Gpu;
 
@@ -90,7 +95,14 @@ impl Thread for Gpu {
     fn shared<T>(&self) -> *mut T {
         let address;
         unsafe { asm!("cvta.shared.u64 {}, block_memory;", out(reg64) address, options(pure, nomem)) };
-        address
+        // Told this, the compiler uses the instructions for shared memory, which are faster than those for any address.
+        // It forgets a fact that has no other use, so the comment uses it.
+        unsafe {
+            let fact = is_shared(address);
+            asm!("// {}", in(reg32) u32::from(fact), options(nomem));
+            core::hint::assert_unchecked(fact);
+        }
+        address.cast()
     }
 
     #[inline(always)]

@@ -18,10 +18,11 @@ const POINTERS: &[(&[&str], &[Mode])] = &[
     (&["rotation_"], &[Write, Write, Write, Write, Read]),
     // The words of a status are written atomically, by any stream, and so count as read.
     (&["solver_report", "solver_diagonal"], &[Read, Read, Read]),
-    (&["solver_screen"], &[Read, Read, Write]),
+    (&["solver_screen", "potrf_"], &[Read, Read, Write]),
+    (&["getrf_"], &[Read, Read, Write, Write]),
     (&["solver_repair"], &[Write]),
     (&["solver_swap"], &[Write, Read]),
-    (&["solver_reflect", "solver_blocks"], &[Write, Read, Read]),
+    (&["solver_reflect", "solver_blocks", "substitute_"], &[Write, Read, Read]),
     (&["solver_unblock"], &[Write, Write, Write, Read]),
     (&["sparse_"], &[Write, Read, Read, Read, Read, Read, Read]),
     (&["philox_", "mrg32k3a_", "mcg31_", "mcg59_"], &[Write, Write]),

@@ -13,10 +13,10 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// Equally shaped members in either layout, with a spare row and column each.
-struct Stack<T>(Batch<T>, [usize; 2], Vec<Dense>);
+pub struct Stack<T>(Batch<T>, [usize; 2], Vec<Dense>);
 
 impl<T: Scalar> Stack<T> {
-    fn new(scene: &Scene<'_>, count: usize, [m, n]: [usize; 2], member: impl Fn() -> Dense) -> Result<Self> {
+    pub fn new(scene: &Scene<'_>, count: usize, [m, n]: [usize; 2], member: impl Fn() -> Dense) -> Result<Self> {
         let (members, layout): (Vec<_>, _) = ((0..count).map(|_| member()).collect(), scene.layout());
         let padded = members
             .iter()
@@ -26,12 +26,12 @@ impl<T: Scalar> Stack<T> {
         Ok(Self(Batch::from_buffer(buffer, count, [m + 1, n + 1], layout)?, [m, n], members))
     }
 
-    fn view(&mut self) -> syclone::BatchMut<'_, T> {
+    pub fn view(&mut self) -> syclone::BatchMut<'_, T> {
         self.0.block_mut(..self.1[0], ..self.1[1]).unwrap()
     }
 
     /// Each member's values now, and at first.
-    fn fetch(&self, queue: &Queue) -> Result<Vec<(Dense, &Dense)>> {
+    pub fn fetch(&self, queue: &Queue) -> Result<Vec<(Dense, &Dense)>> {
         let ([m, n], values) = (self.1, self.0.to_col_major_vec(queue)?);
         let padded = values.chunks((m + 1) * (n + 1)).map(|values| Dense::of(m + 1, n + 1, values));
         let check =
@@ -41,47 +41,51 @@ impl<T: Scalar> Stack<T> {
 }
 
 fn lu<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 32, |scene| {
-        let (count, m, columns) = (scene.size(10), scene.size(40), scene.size(4));
-        let (n, form) =
-            (scene.one_of(&[m, m, m / 2, m + 3]), scene.one_of(&[Form::Plain, Form::Transposed, Form::Adjoint]));
-        let mut b = Stack::<T>::new(scene, count, [m, columns], || scene.dense::<T>(m, columns))?;
-        let factored = if scene.below(4) == 3 { 1 } else { count };
-        let mut a = Stack::<T>::new(scene, factored, [m, n], || scene.general::<T>(m, n))?;
-        let mut pivots = Pivots::for_batch(queue, factored, [m, n])?;
-        solver::getrf_batch(queue, &mut a.view(), &mut pivots)?.check()?;
-        let (swaps, k) = (pivots.to_vec(queue)?, m.min(n));
-        for (index, (factors, a)) in a.fetch(queue)?.into_iter().enumerate() {
-            assert_rebuilds::<T>(lu_product(&factors, &swaps[index * k..][..k]), a);
-        }
-        if m == n {
-            solver::getrs_batch(queue, form, a.view(), &pivots, &mut b.view())?;
-            b.fetch(queue)?
-                .iter()
-                .zip(a.2.iter().cycle())
-                .for_each(|((x, b), a)| assert_solves::<T>(&in_form(form, a), x, b));
-            solver::getri_batch(queue, &pivots, &mut a.view())?.check()?;
-            a.fetch(queue)?.iter().for_each(|(inverse, a)| assert_solves::<T>(a, inverse, &Dense::identity(n)));
-        }
-        Ok(())
-    })
+    scenes(queue, 32, |scene| check_lu::<T>(scene, scene.size(10), scene.size(40), scene.size(4)))
+}
+
+pub fn check_lu<T: Scalar>(scene: &Scene<'_>, count: usize, m: usize, columns: usize) -> Result<()> {
+    let queue = scene.queue;
+    let (n, form) =
+        (scene.one_of(&[m, m, m / 2, m + 3]), scene.one_of(&[Form::Plain, Form::Transposed, Form::Adjoint]));
+    let mut b = Stack::<T>::new(scene, count, [m, columns], || scene.dense::<T>(m, columns))?;
+    let factored = if scene.below(4) == 3 { 1 } else { count };
+    let mut a = Stack::<T>::new(scene, factored, [m, n], || scene.general::<T>(m, n))?;
+    let mut pivots = Pivots::for_batch(queue, factored, [m, n])?;
+    solver::getrf_batch(queue, &mut a.view(), &mut pivots)?.check()?;
+    let (swaps, k) = (pivots.to_vec(queue)?, m.min(n));
+    for (index, (factors, a)) in a.fetch(queue)?.into_iter().enumerate() {
+        assert_rebuilds::<T>(lu_product(&factors, &swaps[index * k..][..k]), a);
+    }
+    if m == n {
+        solver::getrs_batch(queue, form, a.view(), &pivots, &mut b.view())?;
+        b.fetch(queue)?
+            .iter()
+            .zip(a.2.iter().cycle())
+            .for_each(|((x, b), a)| assert_solves::<T>(&in_form(form, a), x, b));
+        solver::getri_batch(queue, &pivots, &mut a.view())?.check()?;
+        a.fetch(queue)?.iter().for_each(|(inverse, a)| assert_solves::<T>(a, inverse, &Dense::identity(n)));
+    }
+    Ok(())
 }
 
 fn cholesky<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 32, |scene| {
-        let (count, n, columns, uplo) = (scene.size(10), scene.size(40), scene.size(4), scene.one_of(&UPLOS));
-        let mut b = Stack::<T>::new(scene, count, [n, columns], || scene.dense::<T>(n, columns))?;
-        let mut a = Stack::<T>::new(scene, count, [n, n], || scene.definite::<T>(n).only(uplo).rounded::<T>())?;
-        solver::potrf_batch(queue, uplo, &mut a.view())?.check()?;
-        solver::potrs_batch(queue, uplo, a.view(), &mut b.view())?;
-        for ((factor, a), (x, b)) in a.fetch(queue)?.iter().zip(b.fetch(queue)?) {
-            let whole = a.half(uplo) + a.other_half(uplo.flipped()).adjoint();
-            assert!(factor.other_half(uplo) == a.other_half(uplo), "the other triangle has changed");
-            assert_rebuilds::<T>(cholesky_product(uplo, factor), &whole);
-            assert_solves::<T>(&whole, &x, b);
-        }
-        Ok(())
-    })
+    scenes(queue, 32, |scene| check_cholesky::<T>(scene, scene.size(10), scene.size(40), scene.size(4)))
+}
+
+pub fn check_cholesky<T: Scalar>(scene: &Scene<'_>, count: usize, n: usize, columns: usize) -> Result<()> {
+    let (queue, uplo) = (scene.queue, scene.one_of(&UPLOS));
+    let mut b = Stack::<T>::new(scene, count, [n, columns], || scene.dense::<T>(n, columns))?;
+    let mut a = Stack::<T>::new(scene, count, [n, n], || scene.definite::<T>(n).only(uplo).rounded::<T>())?;
+    solver::potrf_batch(queue, uplo, &mut a.view())?.check()?;
+    solver::potrs_batch(queue, uplo, a.view(), &mut b.view())?;
+    for ((factor, a), (x, b)) in a.fetch(queue)?.iter().zip(b.fetch(queue)?) {
+        let whole = a.half(uplo) + a.other_half(uplo.flipped()).adjoint();
+        assert!(factor.other_half(uplo) == a.other_half(uplo), "the other triangle has changed");
+        assert_rebuilds::<T>(cholesky_product(uplo, factor), &whole);
+        assert_solves::<T>(&whole, &x, b);
+    }
+    Ok(())
 }
 
 fn qr<T: Scalar>(queue: &Queue) -> Result<()> {

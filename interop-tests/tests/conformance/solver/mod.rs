@@ -5,6 +5,7 @@ mod large;
 mod netlib;
 mod objects;
 mod routines;
+mod small;
 mod status;
 
 use syclone::{Scalar, Uplo};
@@ -17,6 +18,7 @@ pub fn register(suite: &mut Suite) {
     netlib::register(suite);
     objects::register(suite);
     routines::register(suite);
+    small::register(suite);
     status::register(suite);
 }
 

@@ -7,13 +7,16 @@ use cudarc::cublas::sys::cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST;
 use cudarc::cusolver::sys::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
 
 use super::Caller;
-use crate::backend::cuda::kernel::pointer;
+use crate::backend::cuda::kernel::{Entry, launch, pointer};
 use crate::backend::cuda::library::typed;
 use crate::backend::cuda::narrow;
 use crate::backend::cuda::vm::pointer_arrays;
 use crate::error::Result;
+use crate::kernels::each::Each;
+use crate::kernels::solver::CheckDiagonal;
 use crate::op::lapack::{Cause, Form, Routine};
-use crate::op::{Outcome, Ptr, Uplo};
+use crate::op::{Matrix, Outcome, Ptr, Uplo};
+use crate::scalar::DType;
 
 impl Caller<'_> {
     /// Whether cuBLAS, which gives each member one block, beats cuSOLVER on one member after another.
@@ -25,6 +28,22 @@ impl Caller<'_> {
     fn members(&mut self, operands: [(Ptr, usize); 2]) -> Result<[*mut c_void; 2]> {
         let operands = operands.map(|(at, step)| (at.address(self.regions), step * self.op.dtype.size()));
         Ok(pointer_arrays(self.executor, self.op.batch, operands)?.map(pointer))
+    }
+
+    /// cuSOLVER's batched Cholesky, unlike its other one and LAPACK's, takes a NaN for a positive pivot.
+    ///
+    /// # Safety
+    ///
+    /// `a` is the op's matrix, and `R` its real type.
+    unsafe fn report_nan_pivots<R>(&self, a: &Matrix) -> Result<()>
+    where
+        Each<CheckDiagonal<R>>: Entry,
+    {
+        let (sink, members, cause) = (self.op.sink(self.regions), self.op.batch, Cause::NotPositiveDefinite);
+        let [stride, step] = [a.ld + 1, a.step].map(|elements| elements * self.op.dtype.size() / size_of::<R>());
+        let check = CheckDiagonal::<R> { sink, a: self.at(a.at), len: a.rows, stride, step, members, cause };
+        // SAFETY: the caller's promise.
+        unsafe { launch(self.executor, Each(check)) }
     }
 
     /// # Safety
@@ -74,12 +93,17 @@ impl Caller<'_> {
                 }
                 // The upper form uses the other triangle as workspace.
                 Routine::Potrf { uplo: Uplo::Lower, a } => {
-                    let ((n, _, ld), [a, _], info) =
+                    let ((n, _, ld), [array, _], info) =
                         (Self::sizes(&a)?, self.members([(a.at, a.step); 2])?, self.info()?);
                     typed!(dtype, cusolver::[
                         cusolverDnSpotrfBatched, cusolverDnDpotrfBatched, cusolverDnCpotrfBatched, cusolverDnZpotrfBatched
-                    ](self.executor.solver()?, CUBLAS_FILL_MODE_LOWER, n, a.cast(), ld, info, count))?;
-                    self.report(info, Cause::NotPositiveDefinite)
+                    ](self.executor.solver()?, CUBLAS_FILL_MODE_LOWER, n, array.cast(), ld, info, count))?;
+                    self.report(info, Cause::NotPositiveDefinite)?;
+                    if dtype.real() == DType::F32 {
+                        self.report_nan_pivots::<f32>(&a)
+                    } else {
+                        self.report_nan_pivots::<f64>(&a)
+                    }
                 }
                 _ => return Ok(Outcome::Declined),
             }

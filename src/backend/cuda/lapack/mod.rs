@@ -2,6 +2,7 @@
 
 mod batched;
 mod single;
+mod small;
 
 use num_complex::Complex;
 
@@ -100,10 +101,14 @@ impl Caller<'_> {
 }
 
 pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Result<Outcome> {
+    let mut caller = Caller { executor, regions, op };
+    // SAFETY: the op's sizes agree, its operands lie inside live regions, and its pivots are in range.
+    if unsafe { caller.small() }? == Outcome::Done {
+        return Ok(Outcome::Done);
+    }
     if !op.is_plain() {
         return Ok(Outcome::Declined);
     }
-    let mut caller = Caller { executor, regions, op };
     let own = match op.dtype {
         DType::F32 => caller.own_kernel::<f32>(),
         DType::F64 => caller.own_kernel::<f64>(),
