@@ -1,4 +1,4 @@
-//! Times syclone beside the raw vendor call and its peers, and prints one table of ratios.
+//! Times syclone beside the raw vendor call and its peers, and prints a table of ratios for each group.
 //!
 //! `cargo bench -- [GROUP]...` runs the groups whose names contain one of the words.
 
@@ -19,6 +19,7 @@ mod small;
 mod solver;
 mod sparse;
 mod sweep;
+mod systems;
 mod vendor;
 mod vm;
 
@@ -52,6 +53,7 @@ const GPU_GROUPS: &[Group<Gpu>] = &[
     ("gpu/reductions", reductions::run),
     ("gpu/vm", vm::run),
     ("gpu/solver", solver::run),
+    ("gpu/systems", systems::run),
     ("gpu/sparse", sparse::run),
     ("gpu/fft", fft::gpu),
     ("gpu/strided", fft::staging),
@@ -59,7 +61,14 @@ const GPU_GROUPS: &[Group<Gpu>] = &[
 ];
 
 fn run_groups<On>(report: &mut Report, groups: &[Group<On>], on: &On) -> Result {
-    groups.iter().try_for_each(|(name, run)| if report.wants(name) { run(report, on) } else { Ok(()) })
+    for (name, run) in groups {
+        if report.wants(name) {
+            let start = std::time::Instant::now();
+            run(report, on)?;
+            report.print(name, start.elapsed());
+        }
+    }
+    Ok(())
 }
 
 fn main() -> Result {
@@ -81,7 +90,5 @@ fn main() -> Result {
     }
     let host = Device::host();
     println!("Host: {host}, {} threads", host.info().compute_units);
-    run_groups(&mut report, HOST_GROUPS, &host)?;
-    report.print();
-    Ok(())
+    run_groups(&mut report, HOST_GROUPS, &host)
 }

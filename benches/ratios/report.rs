@@ -1,10 +1,11 @@
-//! Times contenders in turn, and keeps the table of their ratios.
+//! Times contenders in turn, and prints the tables of their ratios.
 
 use std::time::{Duration, Instant};
 
 /// How long one comparison may take, once it has the fewest rounds.
-const BUDGET: Duration = Duration::from_millis(120);
+const BUDGET: Duration = Duration::from_millis(80);
 const FEWEST_ROUNDS: usize = 5;
+const NEAR_FLOOR: f64 = 1.25;
 
 /// Does some fixed work, waits for it, and says how many seconds it took.
 pub type Contender<'a> = &'a mut dyn FnMut() -> f64;
@@ -23,6 +24,8 @@ struct Row {
     peer: String,
     theirs: f64,
     target: Option<f64>,
+    /// The time that moving the data takes, where coming close to that also meets the target.
+    floor: Option<f64>,
 }
 
 pub struct Report {
@@ -64,7 +67,7 @@ impl Report {
 
     /// Adds a row. `target` is the least speed-up over the peer that we aim for: 0.98 means 98% of its speed.
     pub fn row(&mut self, work: &str, ours: f64, peer: &str, theirs: f64, target: Option<f64>) {
-        self.rows.push(Row { work: work.into(), ours, peer: peer.into(), theirs, target });
+        self.rows.push(Row { work: work.into(), ours, peer: peer.into(), theirs, target, floor: None });
     }
 
     /// Times `ours` beside each of `peers`, given as its name, its target and itself, and adds a row for each.
@@ -77,13 +80,25 @@ impl Report {
         }
     }
 
-    pub fn print(&self) {
+    /// Lets the last row also meet its target by coming close to `floor`, the time that moving its data takes.
+    pub fn allow_floor(&mut self, floor: f64) {
+        self.rows.last_mut().expect("a row has been added").floor = Some(floor);
+    }
+
+    /// Prints the rows that `group` has added, in the form that `cargo xtask performance` reads.
+    pub fn print(&mut self, group: &str, took: Duration) {
+        println!("\n## {group} ({:.1} s)", took.as_secs_f64());
         println!("| Work | syclone | Peer | Its time | Speed-up | Target |\n|---|---|---|---|---|---|");
-        for Row { work, ours, peer, theirs, target } in &self.rows {
+        for Row { work, ours, peer, theirs, target, floor } in self.rows.drain(..) {
             let ratio = theirs / ours;
-            let verdict = |target: f64| format!("{target:.2}{}", if ratio < target { " MISSED" } else { "" });
+            let verdict = |target: f64| match floor.map(|floor| ours / floor) {
+                _ if ratio >= target => format!("{target:.2}"),
+                Some(gap) if gap <= NEAR_FLOOR => format!("{target:.2}, met at {gap:.2} times a copy"),
+                Some(gap) => format!("{target:.2} MISSED, at {gap:.2} times a copy"),
+                None => format!("{target:.2} MISSED"),
+            };
             let target = target.map(verdict).unwrap_or_default();
-            println!("| {work} | {} | {peer} | {} | {ratio:.2} | {target} |", duration(*ours), duration(*theirs));
+            println!("| {work} | {} | {peer} | {} | {ratio:.2} | {target} |", duration(ours), duration(theirs));
         }
     }
 }

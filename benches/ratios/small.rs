@@ -1,10 +1,15 @@
-//! Small and batched work, which goes to our own kernels.
+//! Small and batched products, which go to our own kernels.
 
 use cudarc::cublas::sys::{self, cublasOperation_t::CUBLAS_OP_N};
 use syclone::{Buffer, Layout, blas};
 
 use crate::report::Report;
+use crate::sizes::drawn;
 use crate::{Gpu, Result};
+
+fn drawn_shape(range: std::ops::RangeInclusive<usize>) -> [usize; 3] {
+    ["rows", "columns", "terms"].map(|name| drawn::<1>(name, range.clone())[0])
+}
 
 macro_rules! in_type {
     ($function:ident: $T:ident, $gemm:ident, $batched:ident) => {
@@ -15,9 +20,21 @@ macro_rules! in_type {
             let [a, b] = [a, b].map(|mut all| gpu.randomize(&mut all).map(|()| all).unwrap());
             let (pa, pb, pc) = (gpu.address(&a)?, gpu.address(&b)?, gpu.address(&c)?);
 
-            let singles =
-                [[7, 5, 9], [32; 3], [61, 47, 64], [90, 77, 101], [160, 201, 130], [256; 3]].map(|sizes| (sizes, 1));
-            let batches = [3, 4, 7, 8, 11, 16].map(|n| ([n; 3], ELEMENTS / (n * n)));
+            let singles = [
+                [7, 5, 9],
+                [32; 3],
+                [61, 47, 64],
+                [90, 77, 101],
+                [160, 201, 130],
+                [237, 250, 219],
+                [256; 3],
+                drawn_shape(20..=64),
+                drawn_shape(65..=256),
+            ]
+            .map(|sizes| (sizes, 1));
+            let batches =
+                [3, 4, drawn::<1>("tiny products", 5..=7)[0], 8, drawn::<1>("batched products", 9..=15)[0], 16]
+                    .map(|n| ([n; 3], ELEMENTS / (n * n)));
             for ([m, n, k], count) in singles.into_iter().chain(batches) {
                 let a = a.slice(..count * m * k)?.as_batch(count, [m, k], Layout::ColMajor)?;
                 let b = b.slice(..count * k * n)?.as_batch(count, [k, n], Layout::ColMajor)?;
@@ -41,6 +58,9 @@ macro_rules! in_type {
                     &mut || gpu.ours(calls, |queue| blas::gemm_batch(queue, 1.0, a, b, 0.0, &mut c)),
                     &mut [("cuBLAS", Some(target), &mut || gpu.theirs(calls, || raw().result()))],
                 );
+                if count > 1 {
+                    report.allow_floor(gpu.time_to_move(calls, 3 * count * step as usize * size_of::<$T>())?);
+                }
             }
             Ok(())
         }

@@ -48,6 +48,13 @@ impl Gpu {
         Ok(address)
     }
 
+    /// The seconds that reading and writing this many `bytes` in all takes, per call of a burst of plain copies.
+    pub fn time_to_move(&self, calls: u32, bytes: usize) -> Result<f64> {
+        let (from, mut to) = (Buffer::<u8>::zeros(&self.queue, bytes / 2)?, Buffer::zeros(&self.queue, bytes / 2)?);
+        let times = [(); 4].map(|()| self.ours(calls, |queue| syclone::copy(queue, &from, &mut to)));
+        Ok(times.into_iter().fold(f64::INFINITY, f64::min))
+    }
+
     /// The seconds per call of a burst on our queue.
     pub fn ours<R>(&self, calls: u32, mut call: impl FnMut(&Queue) -> syclone::Result<R>) -> f64 {
         burst(calls, || _ = std::hint::black_box(call(&self.queue).unwrap()), || self.queue.wait().unwrap())

@@ -39,7 +39,11 @@ case $command in
       if [ $# -eq 0 ] || [[ $(basename "$check") == *"$1"* ]]; then attempt "$check"; fi
     done
     ;;
-  bench) for program in "$BUNDLE"/benches/*; do attempt "$program" "$@"; done ;;
+  bench)
+    for program in "$BUNDLE"/benches/*; do attempt "$program" "$@"; done
+    # Needs a python3 that has PyTorch and CuPy.
+    if [ $# -eq 0 ] || [[ " $* " == *" peers "* ]]; then attempt python3 "$BUNDLE/peers.py"; fi
+    ;;
   exec) [ $# -ge 1 ] || usage; exec "$BUNDLE/$1" "${@:2}" ;;
   *) usage ;;
 esac

@@ -83,7 +83,8 @@ pub fn run(options: Options) -> Result<()> {
         let stripped = shell.create_dir(stage.join(folder))?.join(name);
         cmd!(shell, "strip -o {stripped} {file}").quiet().run()?;
     }
-    cmd!(shell, "cp -r xtask/bundle/checks {stage}").quiet().run()?;
+    let ptx = crate::kernels::PTX;
+    cmd!(shell, "cp -r xtask/bundle/checks xtask/bundle/peers.py {ptx} {stage}").quiet().run()?;
     // Without them the bundle's check says so, and fails.
     for file in shell.read_dir(crate::netlib::testers()).unwrap_or_default() {
         if !file.to_string_lossy().contains("libblas") {
