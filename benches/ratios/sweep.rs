@@ -1,10 +1,16 @@
-//! Every BLAS routine, small and large and in both layouts, beside the same column-major call to another library.
+//! Every BLAS routine, small and large and in both layouts, beside another library's call for the same work.
+//!
+//! That library is column-major. For a row-major matrix it gets the transposed call, as from a C programmer. Where
+//! it has none, which is for the conjugating routines of level 2, it gets the column-major one.
+
+use std::cell::RefCell;
+use std::time::Duration;
 
 use libloading::Library;
 use syclone::blas::{self, Band, Packed};
 use syclone::{Buffer, Complex, Device, Diag, Layout, Queue, Scalar, Side, Uplo};
 
-use crate::report::{Contender, Report, burst};
+use crate::report::{Report, burst};
 use crate::vendor::noise;
 use crate::{Gpu, Result};
 
@@ -90,17 +96,17 @@ const REAL: &[Routine<f64>] = &routines! {
     1 "rot" "nxy68" vectors => blas::rot(q, x, y, 0.6, 0.8);
     1 "scal" "n-x" vectors => blas::scal(q, -one, x);
     1 "swap" "nxy" vectors => blas::swap(q, x, y);
-    2 "gemv" "Nnn@ax@y" vectors => blas::gemv(q, one, a()?, x, one, y);
-    2 "gbmv" "Nnnkk@gx@y" vectors => blas::gbmv(q, one, g()?, x, one, y);
+    2 "gemv" "Tnn@ax@y" vectors => blas::gemv(q, one, a()?, x, one, y);
+    2 "gbmv" "Tnnkk@gx@y" vectors => blas::gbmv(q, one, g()?, x, one, y);
     2 "symv" "Ln@ax@y" vectors => blas::symv(q, uplo, one, a()?, x, one, y);
     2 "sbmv" "Lnk@hx@y" vectors => blas::sbmv(q, one, h()?, x, one, y);
     2 "spmv" "Ln@px@y" vectors => blas::spmv(q, one, p, x, one, y);
-    2 "trmv" "LNDnax" vectors => blas::trmv(q, uplo, PLAIN, a()?, x);
-    2 "trsv" "LNDnax" vectors => blas::trsv(q, uplo, PLAIN, a()?, x);
-    2 "tbmv" "LNDnkhx" vectors => blas::tbmv(q, PLAIN, h()?, x);
-    2 "tbsv" "LNDnkhx" vectors => blas::tbsv(q, PLAIN, h()?, x);
-    2 "tpmv" "LNDnpx" vectors => blas::tpmv(q, PLAIN, p, x);
-    2 "tpsv" "LNDnpx" vectors => blas::tpsv(q, PLAIN, p, x);
+    2 "trmv" "LTDnax" vectors => blas::trmv(q, uplo, PLAIN, a()?, x);
+    2 "trsv" "LTDnax" vectors => blas::trsv(q, uplo, PLAIN, a()?, x);
+    2 "tbmv" "LTDnkhx" vectors => blas::tbmv(q, PLAIN, h()?, x);
+    2 "tbsv" "LTDnkhx" vectors => blas::tbsv(q, PLAIN, h()?, x);
+    2 "tpmv" "LTDnpx" vectors => blas::tpmv(q, PLAIN, p, x);
+    2 "tpsv" "LTDnpx" vectors => blas::tpsv(q, PLAIN, p, x);
     2 "ger" "nn@xxc" update => blas::ger(q, one, x, x, c);
     2 "syr" "Ln@xc" update => blas::syr(q, uplo, one, x, c);
     2 "syr2" "Ln@xxc" update => blas::syr2(q, uplo, one, x, x, c);
@@ -108,8 +114,8 @@ const REAL: &[Routine<f64>] = &routines! {
     2 "spr2" "Ln@xxo" packed => blas::spr2(q, one, x, x, c);
     3 "gemm" "NNnnn@ab@c" matrices => blas::gemm(q, one, a()?, b, one, c);
     3 "symm" "SLnn@ab@c" matrices => blas::symm(q, side(uplo), uplo, one, a()?, b, one, c);
-    3 "syrk" "LNnn@b@c" matrices => blas::syrk(q, uplo, one, b, one, c);
-    3 "syr2k" "LNnn@ab@c" matrices => blas::syr2k(q, uplo, one, a()?, b, one, c);
+    3 "syrk" "LTnn@b@c" matrices => blas::syrk(q, uplo, one, b, one, c);
+    3 "syr2k" "LTnn@ab@c" matrices => blas::syr2k(q, uplo, one, a()?, b, one, c);
     3 "trmm" "SLNDnn@acC" matrices => blas::trmm(q, side(uplo), uplo, PLAIN, one, a()?, c);
     3 "trsm" "SLNDnn@ac" matrices => blas::trsm(q, side(uplo), uplo, PLAIN, one, a()?, c);
     3 "geam" "NNnn@a@bc" matrices => blas::omatadd(q, one, a()?, one, b, c);
@@ -129,8 +135,8 @@ const COMPLEX: &[Routine<Complex<f64>>] = &routines! {
     2 "hpr" "Ln@xo" packed => blas::hpr(q, 1.0, x, c);
     2 "hpr2" "Ln@xxo" packed => blas::hpr2(q, one, x, x, c);
     3 "hemm" "SLnn@ab@c" matrices => blas::hemm(q, side(uplo), uplo, one, a()?, b, one, c);
-    3 "herk" "LNnn@b@c" matrices => blas::herk(q, uplo, 1.0, b, 1.0, c);
-    3 "her2k" "LNnn@ab@c" matrices => blas::her2k(q, uplo, one, a()?, b, 1.0, c);
+    3 "herk" "LHnn@b@c" matrices => blas::herk(q, uplo, 1.0, b, 1.0, c);
+    3 "her2k" "LHnn@ab@c" matrices => blas::her2k(q, uplo, one, a()?, b, 1.0, c);
 };
 
 fn side(uplo: Uplo) -> Side {
@@ -161,17 +167,18 @@ impl Peer<'_> {
     }
 
     /// Spells out a routine's arguments. They are leaked, since Fortran takes each by reference.
-    fn arguments<T: Scalar>(&self, letters: &str, operands: &Operands<T>) -> Result<[usize; 16]> {
+    fn arguments<T: Scalar>(&self, letters: &str, operands: &Operands<T>, layout: Layout) -> Result<[usize; 16]> {
         let place = |value: [f64; 2]| std::ptr::from_mut(&mut Box::leak(Box::new(Number(value))).0) as usize;
         let int = |value: usize| if self.gpu.is_some() { value } else { place([f64::from_bits(value as u64), 0.0]) };
-        // cuBLAS's code for each choice that we make is zero.
-        let choice = |letter: u8| int(if self.gpu.is_some() { 0 } else { letter.into() });
+        let choice = |letter: u8, code: usize| int(if self.gpu.is_some() { code } else { letter.into() });
         let ([full, packed, band], [first, second], n) = (&operands.inputs, &operands.outputs, operands.n);
         let mut words: Vec<usize> = self.gpu.iter().map(|gpu| *gpu.blas.handle() as usize).collect();
         for letter in letters.bytes() {
             words.extend(match letter {
-                b'N' | b'D' => vec![choice(b'N')],
-                b'L' | b'S' => vec![choice(b'L')],
+                b'T' if layout == Layout::RowMajor => vec![choice(b'T', 1)],
+                b'H' if layout == Layout::RowMajor => vec![choice(b'C', 2)],
+                b'N' | b'D' | b'T' | b'H' => vec![choice(b'N', 0)],
+                b'L' | b'S' => vec![choice(b'L', 0)],
                 b'n' => vec![int(n)],
                 b'k' => vec![int(K)],
                 b'@' | b'r' => vec![place([1.0, 0.0])],
@@ -192,49 +199,63 @@ impl Peer<'_> {
         Ok(std::array::from_fn(|index| words.get(index).copied().unwrap_or(1)))
     }
 
+    /// The median time of each pair of contenders, ours first.
+    fn medians(&self, pairs: &mut [[Box<dyn FnMut() -> f64 + '_>; 2]]) -> Vec<Vec<f64>> {
+        if self.gpu.is_some() {
+            return pairs.iter_mut().map(|[ours, theirs]| Report::medians(&mut [ours, theirs])).collect();
+        }
+        // OpenBLAS's threads spin for over 0.1 s after a call, and would take the cores from ours. So no turns are taken.
+        let [ours, theirs] = [0, 1]
+            .map(|side| pairs.iter_mut().flat_map(|pair| Report::medians(&mut [&mut pair[side]])).collect::<Vec<_>>());
+        std::thread::sleep(Duration::from_millis(300));
+        ours.into_iter().zip(theirs).map(|(ours, theirs)| vec![ours, theirs]).collect()
+    }
+
+    fn symbol(&self, name: &str) -> String {
+        match self.gpu {
+            Some(_) => {
+                format!("cublas{}{}{}", name[..1].to_uppercase(), &name[1..], if name == "dgeam" { "" } else { "_v2" })
+            }
+            None => format!("{name}_"),
+        }
+    }
+
     fn sweep<T: Scalar>(&self, report: &mut Report, letter: &str, routines: &[Routine<T>]) -> Result {
         type W = usize;
         type Function = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> i32;
         let sizes =
             self.sizes.iter().zip(1..).flat_map(|(sizes, level)| [0, 1].map(|large| (level, large, sizes[large])));
         for (level, large, n) in sizes {
-            let operands = std::cell::RefCell::new(Operands::<T>::new(&self.queue, n, level)?);
+            let (queue, calls) = (&self.queue, [100, 4][large]);
+            let operands = &RefCell::new(Operands::<T>::new(queue, n, level)?);
+            let (mut rows, mut pairs) = (Vec::new(), Vec::<[Box<dyn FnMut() -> f64>; 2]>::new());
             for &Routine(_, name, letters, ours) in routines.iter().filter(|routine| routine.0 == level) {
                 let name = format!("{}{letter}{name}", if name.starts_with("am") { "i" } else { "" });
-                let symbol = match self.gpu {
-                    Some(_) => format!(
-                        "cublas{}{}{}",
-                        name[..1].to_uppercase(),
-                        &name[1..],
-                        if name == "dgeam" { "" } else { "_v2" }
-                    ),
-                    None => format!("{name}_"),
-                };
                 // SAFETY: the routine reads a prefix of these words, which describe live operands.
-                let function = *unsafe { self.library.get::<Function>(&symbol) }?;
-                let [a, b, c, d, e, f, g, h, i, j, k, l, m, o, p, r] = self.arguments(letters, &operands.borrow())?;
-                // SAFETY: as above.
-                let raw = || unsafe { function(a, b, c, d, e, f, g, h, i, j, k, l, m, o, p, r) };
-                let calls = [100, 4][large];
-                let mut theirs = || match self.gpu {
-                    Some(gpu) => gpu.theirs(calls, || Some(raw()).filter(|&status| status == 0).ok_or(&symbol)),
-                    None => burst(calls, || _ = raw(), || ()),
-                };
-                let (queue, operands) = (&self.queue, &operands);
-                let [mut by_columns, mut by_rows] = [Layout::ColMajor, Layout::RowMajor].map(|layout| {
-                    move || {
-                        burst(
-                            calls,
-                            || ours(queue, &mut operands.borrow_mut(), layout).unwrap(),
-                            || queue.wait().unwrap(),
-                        )
-                    }
-                });
-                let all: &mut [Contender<'_>] = &mut [&mut theirs, &mut by_columns, &mut by_rows];
-                let times = Report::medians(&mut all[..if level == 1 { 2 } else { 3 }]);
-                for (time, layout) in times[1..].iter().zip(["", ", row-major"]) {
-                    report.row(&format!("{name} {n}{layout}"), *time, self.name, times[0], Some(self.targets[large]));
+                let function = *unsafe { self.library.get::<Function>(&self.symbol(&name)) }?;
+                for (layout, suffix) in
+                    [(Layout::ColMajor, ""), (Layout::RowMajor, ", row-major")].into_iter().take(level)
+                {
+                    let [a, b, c, d, e, f, g, h, i, j, k, l, m, o, p, r] =
+                        self.arguments(letters, &operands.borrow(), layout)?;
+                    // SAFETY: as above.
+                    let raw = move || unsafe { function(a, b, c, d, e, f, g, h, i, j, k, l, m, o, p, r) };
+                    let theirs = move || match self.gpu {
+                        Some(gpu) => gpu.theirs(calls, || Some(raw()).filter(|&status| status == 0).ok_or(letters)),
+                        None => burst(calls, || _ = raw(), || ()),
+                    };
+                    let call = move || ours(queue, &mut operands.borrow_mut(), layout).unwrap();
+                    pairs.push([Box::new(move || burst(calls, call, || queue.wait().unwrap())), Box::new(theirs)]);
+                    // These need temporaries, whose cost is shown but has no target.
+                    let is_composed = self.gpu.is_some()
+                        && (large, layout) == (1, Layout::RowMajor)
+                        && ["zhemv", "zhpmv"].contains(&&*name);
+                    let note = if is_composed { ", through temporaries" } else { "" };
+                    rows.push((format!("{name} {n}{suffix}{note}"), (!is_composed).then_some(self.targets[large])));
                 }
+            }
+            for ((name, target), times) in rows.iter().zip(self.medians(&mut pairs)) {
+                report.row(name, times[0], self.name, times[1], *target);
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Vector math beside a device copy of as many bytes.
 
-use syclone::{Buffer, Complex, Queue, Real, f16, vm};
+use syclone::{Buffer, Complex, Numeric, Queue, Real, f16, vm};
 
 use crate::report::Report;
 use crate::{Gpu, Result};
@@ -29,27 +29,31 @@ fn in_type<T: Real>(report: &mut Report, gpu: &Gpu) -> Result {
     let [mut a, mut b, mut out] = [(); 3].map(|()| Buffer::<T>::zeros(&gpu.queue, len).unwrap());
     gpu.randomize(&mut a).and(gpu.randomize(&mut b))?;
     vm::add(&gpu.queue, T::one() + T::one(), vm::InPlace, &mut a)?;
-    let (copy, ty) = ([gpu.address(&a)? as u64, gpu.address(&out)? as u64], T::DTYPE.name());
+    let copy = [gpu.address(&a)? as u64, gpu.address(&out)? as u64];
     macro_rules! rows {
-        ($traffic:literal $arguments:tt: $($name:ident)+) => {$(rows!(@one $traffic $name $arguments);)+};
-        (@one $traffic:literal $name:ident ($($argument:expr),+)) => {
-            compare(report, gpu, &format!("{ty} vm::{}", stringify!($name)), $traffic, copy, |queue| vm::$name(queue, $($argument),+))
+        ($T:ty, $traffic:literal $arguments:tt: $($name:ident)+) => {$(rows!(@one $T, $traffic $name $arguments);)+};
+        (@one $T:ty, $traffic:literal $name:ident ($($argument:expr),+)) => {
+            let name = format!("{} vm::{}", <$T>::DTYPE.name(), stringify!($name));
+            compare(report, gpu, &name, $traffic, copy, |queue| vm::$name(queue, $($argument),+))
         };
     }
-    rows!(3.0 (&a, &b, &mut out): add mul div min pow);
-    rows!(2.0 (&a, &mut out): neg sqrt exp ln sin tanh);
-    rows!(1.0 (T::one(), &mut out): fill);
-    rows!(1.0 (&a, &mut out.at_mut(0)?): sum_into reduce_max_into);
-    let mut halves = Buffer::<f16>::zeros(&gpu.queue, len)?;
+    rows!(T, 3.0 (&a, &b, &mut out): add mul div min pow);
+    rows!(T, 2.0 (&a, &mut out): neg sqrt exp ln sin cos tanh);
+    rows!(T, 1.0 (T::one(), &mut out): fill);
+    rows!(T, 1.0 (&a, &mut out.at_mut(0)?): sum_into reduce_max_into);
+    let (mut halves, ty) = (Buffer::<f16>::zeros(&gpu.queue, len)?, T::DTYPE.name());
     let traffic = 1.0 + 2.0 / size_of::<T>() as f64;
     compare(report, gpu, &format!("{ty} vm::cast to f16"), traffic, copy, |queue| vm::cast(queue, &a, &mut halves));
-    let [mut z, mut w] = [(); 2].map(|()| Buffer::<T::Complex>::zeros(&gpu.queue, len / 2).unwrap());
-    vm::cast(&gpu.queue, a.slice(..len / 2)?, &mut z)?;
-    vm::add(&gpu.queue, <T::Complex as syclone::Scalar>::from_c64(Complex::I), vm::InPlace, &mut z)?;
-    compare(report, gpu, &format!("complex {ty} vm::conj"), 2.0, copy, |queue| vm::conj(queue, &z, &mut w));
-    let scale = |queue: &Queue| vm::mul_real(queue, a.slice(..len / 2)?, &z, &mut w);
-    compare(report, gpu, &format!("complex {ty} vm::mul_real"), 2.5, copy, scale);
-    compare(report, gpu, &format!("complex {ty} vm::exp"), 2.0, copy, |queue| vm::exp(queue, &z, &mut w));
+    compare(report, gpu, &format!("{ty} vm::cast from f16"), traffic, copy, |queue| vm::cast(queue, &halves, &mut out));
+
+    let [mut z, mut v, mut w] = [(); 3].map(|()| Buffer::<T::Complex>::zeros(&gpu.queue, len / 2).unwrap());
+    let (reals, turn) = (a.slice(..len / 2)?, <T::Complex as syclone::Scalar>::from_c64(Complex::new(0.6, 0.8)));
+    vm::mul_real(&gpu.queue, b.slice(len / 2..)?, turn, &mut v)?;
+    vm::cast(&gpu.queue, reals, &mut z).and_then(|()| vm::add(&gpu.queue, &v, vm::InPlace, &mut z))?;
+    rows!(T::Complex, 3.0 (&z, &v, &mut w): mul div pow);
+    rows!(T::Complex, 2.5 (reals, &z, &mut w): mul_real);
+    rows!(T::Complex, 2.0 (&z, &mut w): conj sqrt exp ln sin tanh);
+    rows!(T::Complex, 1.5 (&z, &mut out.slice_mut(..len / 2)?): abs);
     Ok(())
 }
 

@@ -6,7 +6,9 @@ mod lapack;
 mod long_copy;
 mod memory;
 mod rng;
+mod simd;
 mod sparse;
+mod team;
 mod threads;
 mod transfer;
 mod vm;
@@ -23,9 +25,15 @@ use crate::op::{Op, Outcome};
 use crate::scalar::{Scalar, with_scalar};
 
 /// A [`Scalar`] that faer and our kernels can compute with.
-trait Field: Scalar + ComplexField<Real = <Self as Scalar>::Real> + Number<Part = <Self as Scalar>::Real> {}
+trait Field:
+    Scalar + simd::Lanes + ComplexField<Real = <Self as Scalar>::Real> + Number<Part = <Self as Scalar>::Real>
+{
+}
 
-impl<T: Scalar + ComplexField<Real = <T as Scalar>::Real> + Number<Part = <T as Scalar>::Real>> Field for T {}
+impl<T: Scalar + simd::Lanes + ComplexField<Real = <T as Scalar>::Real> + Number<Part = <T as Scalar>::Real>> Field
+    for T
+{
+}
 
 /// Runs `loops`, which must be inlined, compiled for the widest vector instructions that this processor has.
 #[inline(always)]

@@ -2,16 +2,22 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use faer::Par;
-use parking_lot::Mutex;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::scalar::Scalar;
-
 /// Below this many arithmetic operations, waking the pool costs more than it saves.
 const PARALLEL_WORK: usize = 1 << 21;
+
+/// How many callers are waiting for the pool.
+static JOBS: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) fn is_pool_wanted() -> bool {
+    JOBS.load(Relaxed) > 0
+}
 
 /// The pool, unless threads cannot be had: none could be started, or a fork has left them behind.
 pub(super) fn pool() -> Option<&'static ThreadPool> {
@@ -26,7 +32,12 @@ pub(super) fn pool() -> Option<&'static ThreadPool> {
 #[inline]
 pub(crate) fn with_threads<R: Send>(work: usize, job: impl FnOnce(Par) -> R + Send) -> R {
     let Some(pool) = (work >= PARALLEL_WORK).then(pool).flatten() else { return job(Par::Seq) };
-    let run = || pool.install(|| job(Par::rayon(pool.current_num_threads())));
+    let run = || {
+        JOBS.fetch_add(1, Relaxed);
+        let result = pool.install(|| job(Par::rayon(pool.current_num_threads())));
+        JOBS.fetch_sub(1, Relaxed);
+        result
+    };
     if rayon::current_thread_index().is_none() || pool.current_thread_index().is_some() {
         return run();
     }
@@ -55,22 +66,6 @@ pub(super) fn in_parts(count: usize, work_each: usize, visit: impl Fn(Range<usiz
         ..PARALLEL_WORK => visit(0..count),
         work => spread(count, work, &visit),
     }
-}
-
-/// The sum of `part` over parts of `0..count`. The parts and their order do not depend on the number of threads.
-pub(super) fn sum_of_parts<T: Scalar>(count: usize, part: &(dyn Fn(Range<usize>) -> T + Sync)) -> T {
-    const PART: usize = 1 << 16;
-    if count <= PART {
-        return part(0..count);
-    }
-    let sums = Mutex::new(vec![T::zero(); count.div_ceil(PART)]);
-    in_parts(count.div_ceil(PART), 4 * PART, |indices| {
-        for index in indices {
-            let sum = part(index * PART..count.min((index + 1) * PART));
-            sums.lock()[index] = sum;
-        }
-    });
-    sums.into_inner().into_iter().fold(T::zero(), |total, sum| total + sum)
 }
 
 /// Lets the threads of one op share a kernel's parameters, whose pointers they use for disjoint elements.

@@ -4,12 +4,17 @@ use std::ops::Range;
 
 use faer::Conj;
 use faer::linalg::matmul::dot::inner_prod;
+use num_traits::Float;
+use parking_lot::Mutex;
 
-use super::threads::{Shared, in_parts, sum_of_parts};
+use super::simd::{sum_of_sizes, with_simd};
+use super::team::{in_shares, sum_of_parts};
+use super::threads::{Shared, in_parts};
 use super::{Field, HostMemory, vectorized};
 use crate::kernels::map::{self, Mask, coordinates, element_count, offset};
+use crate::kernels::reduce::Partial;
+use crate::op::Outcome;
 use crate::op::vm::{Accumulate, Cast, Map, Op, Reduce, Reduction};
-use crate::op::{Outcome, Vector};
 use crate::scalar::with_scalar;
 
 /// Elements that a function is applied to at once, which lets the compiler use vector instructions.
@@ -43,7 +48,7 @@ fn each_line(axes: &[map::Axis; 3], range: Range<usize>, mut visit: impl FnMut([
 
 fn map<T: Field, const LONG: bool>(op: &Map, memory: HostMemory<'_>) {
     // SAFETY: the op's operands lie inside live host memory.
-    let map = Shared(unsafe { op.kernel::<T, 1, LONG>(memory.regions()).resolved() });
+    let map = Shared(unsafe { op.kernel::<T, LONG>(memory.regions()).resolved() });
     let count = element_count(&map.0.axes) as usize;
     in_parts(count, if LONG { LONG_WORK } else { 4 }, |range| {
         let map = *map.get();
@@ -73,15 +78,11 @@ fn map<T: Field, const LONG: bool>(op: &Map, memory: HostMemory<'_>) {
 ///
 /// The map is resolved, and these elements of its first axis exist and are this thread's alone.
 #[inline(always)]
-unsafe fn map_line<T: Field, const LONG: bool>(
-    map: &map::Map<T, 1, LONG>,
-    mut line: Range<u64>,
-    [j, member]: [u64; 2],
-) {
+unsafe fn map_line<T: Field, const LONG: bool>(map: &map::Map<T, LONG>, mut line: Range<u64>, [j, member]: [u64; 2]) {
     let at = |i: u64, operand: usize| offset(&map.axes, [i, j, member], operand);
     // SAFETY: the caller's promise.
     unsafe {
-        if !(LONG && T::IS_COMPLEX) && map.has_dense_lines() {
+        if map.has_dense_lines() {
             while line.start + LANES as u64 <= line.end {
                 let mut inputs = map.values.map(|value| [value; LANES]);
                 for (input, lanes) in inputs.iter_mut().enumerate().filter(|(input, _)| !map.from[*input].is_null()) {
@@ -95,8 +96,7 @@ unsafe fn map_line<T: Field, const LONG: bool>(
             }
         }
         for i in line {
-            let inputs = [[map.load(0, at(i, 1))], [map.load(1, at(i, 2))]];
-            map.store(at(i, 0), map.function.apply::<T, 1, LONG>(inputs, map.factors)[0]);
+            map.element([i, j, member]);
         }
     }
 }
@@ -114,39 +114,69 @@ fn cast(op: &Cast, memory: HostMemory<'_>) {
     });
 }
 
-/// The first index of the largest or the smallest of contiguous elements, or of their first NaN.
-fn extreme_index<T: Field>(x: &[T], largest: bool) -> usize {
-    /// Short enough to be searched a second time from cache.
-    const CHUNK: usize = 1024;
-    // The bits of a size order as the size does, with NaN on top, and integer comparisons vectorise.
-    macro_rules! search {
-        ($bits:ty, $float:ty) => {{
-            let key = |x: &T| {
-                let size: $float = bytemuck::cast(x.size());
-                let bits = size.to_bits() as $bits & <$bits>::MAX;
-                if size.is_nan() {
-                    <$bits>::MAX
-                } else if largest {
-                    bits
-                } else {
-                    -bits
-                }
-            };
-            let mut best = (<$bits>::MIN, 0);
-            for (index, chunk) in x.chunks(CHUNK).enumerate() {
-                let top = chunk.iter().fold(<$bits>::MIN, |top, x| top.max(key(x)));
-                best = if top > best.0 { (top, index * CHUNK) } else { best };
-            }
-            // Looking for a block first keeps this pass vectorised too.
-            let has_best = |block: &[T]| block.iter().fold(false, |found, x| found | (key(x) == best.0));
-            let start = best.1 + x[best.1..].chunks(LANES).position(has_best).unwrap_or(0) * LANES;
-            start + x[start..].iter().position(|x| key(x) == best.0).unwrap_or(0)
-        }};
+/// The largest of `start` and the keys of `x`, found in independent lanes, which the compiler can vectorise.
+#[inline(always)]
+fn largest<T: Copy, V: Float>(x: &[T], start: V, key: impl Fn(T) -> V) -> V {
+    let ((blocks, rest), mut lanes) = (x.as_chunks::<LANES>(), [start; LANES]);
+    for block in blocks {
+        for (lane, &x) in lanes.iter_mut().zip(block) {
+            *lane = lane.max(key(x));
+        }
     }
-    vectorized(
-        #[inline(always)]
-        || if size_of::<T::Part>() == 4 { search!(i32, f32) } else { search!(i64, f64) },
-    )
+    for half in [16, 8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = lanes[lane].max(lanes[lane + half]);
+        }
+    }
+    rest.iter().fold(lanes[0], |top, &x| top.max(key(x)))
+}
+
+/// Elements that are few enough to be read a second time from cache.
+const CHUNK: usize = 2048;
+
+/// The index of the first NaN among the keys of `x`, which has an element, or else of the first that is largest.
+#[inline(always)]
+fn first_best<T: Field>(x: &[T], key: impl Fn(T) -> T::Part + Copy) -> usize {
+    let (mut best, mut start) = (key(x[0]), 0);
+    for (index, chunk) in x.chunks(CHUNK).enumerate() {
+        // In one pass with the maximum, this would become conditional stores, which are slower than two passes.
+        if chunk.iter().fold(false, |found, &x| found | key(x).is_nan()) {
+            return index * CHUNK + chunk.iter().position(|&x| key(x).is_nan()).unwrap_or(0);
+        }
+        let top = largest(chunk, best, key);
+        if top > best {
+            (best, start) = (top, index * CHUNK);
+        }
+    }
+    // Looking for a block first keeps this pass vectorised too.
+    let is_best = |x: &T| key(*x) == best;
+    for block in x[start..].as_chunks::<LANES>().0 {
+        if block.iter().fold(false, |found, x| found | is_best(x)) {
+            break;
+        }
+        start += LANES;
+    }
+    start + x[start..].iter().position(is_best).unwrap_or(0)
+}
+
+/// A pick among contiguous elements.
+fn pick<T: Field>(reduction: Reduction, x: &[T]) -> Partial {
+    let total = Mutex::new(reduction.nothing());
+    in_shares(x.len(), |range| {
+        let part @ [_, ..] = &x[range.clone()] else { return };
+        let index = vectorized(
+            #[inline(always)]
+            || match reduction {
+                Reduction::Iamax => first_best(part, |x| Reduction::Iamax.key(x)),
+                Reduction::Iamin => first_best(part, |x| Reduction::Iamin.key(x)),
+                Reduction::Max => first_best(part, |x| Reduction::Max.key(x)),
+                _ => first_best(part, |x| Reduction::Min.key(x)),
+            },
+        );
+        let mut total = total.lock();
+        *total = reduction.step(*total, [part[index]; 2], (range.start + index) as u64);
+    });
+    total.into_inner()
 }
 
 fn reduce<T: Field>(op: &Reduce, memory: HostMemory<'_>) {
@@ -160,11 +190,16 @@ fn reduce<T: Field>(op: &Reduce, memory: HostMemory<'_>) {
         }
         (Reduction::Sum, _) => memory.write(op.result, sum(&|range| x.get(range).sum())),
         (Reduction::Asum, _) => {
-            memory.write(op.result, sum(&|range| T::from_real_impl(&x.get(range).norm_l1())).real())
+            let part = |range: Range<usize>| match x.get(range.clone()).try_as_col_major() {
+                Some(x) => T::of_real(with_simd!(simd => sum_of_sizes(simd, x.as_slice()))),
+                None => T::of_real(x.get(range).norm_l1()),
+            };
+            memory.write(op.result, sum(&part).real())
         }
-        (Reduction::Iamax | Reduction::Iamin, _) if matches!(op.x, Vector { inc: 1, .. }) => {
-            let index = extreme_index(memory.slice::<T>(op.x.at, op.x.len), reduction == Reduction::Iamax);
-            memory.write(op.result, index as u64);
+        _ if reduction.picks() && op.x.inc == 1 => {
+            let total = pick(reduction, memory.slice::<T>(op.x.at, op.x.len));
+            // SAFETY: the op's result lies inside live host memory.
+            unsafe { op.kernel::<T, 1, false>(memory.regions()).finish(total) }
         }
         _ => {
             if reduction == Reduction::Nrm2 {
@@ -175,7 +210,7 @@ fn reduce<T: Field>(op: &Reduce, memory: HostMemory<'_>) {
                     return memory.write(op.result, T::from_c64(squares.sqrt().into()).real());
                 }
             }
-            let kernel = op.kernel::<T>(memory.regions());
+            let kernel = op.kernel::<T, 1, false>(memory.regions());
             // SAFETY: the op's operands lie inside live host memory.
             unsafe {
                 let step = |total, index| reduction.step(total, kernel.load(index), index);

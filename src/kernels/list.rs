@@ -25,41 +25,83 @@ macro_rules! with_kernel_list {
                 scale_f32: scale::Scale<f32>,
                 scale_f64: scale::Scale<f64>,
             }
-            map_f32 in map, number {
-                map_f32: map::Map<f32, 4, false>,
+            map_f32 in dense, map, number {
+                map_f32: map::Map<f32, false>,
+                map_dense_f32: dense::Dense<f32, 4, false, { dense::SHORT }>,
+                map_sqrt_f32: dense::Dense<f32, 4, false, { dense::SQRT }>,
             }
-            map_long_f32 in map, number {
-                map_long_f32: map::Map<f32, 4, true>,
+            map_long_f32 in dense, elementary, map, number {
+                map_long_f32: map::Map<f32, true>,
+                map_exp_f32: dense::Dense<f32, 4, true, { dense::EXP }>,
+                map_ln_f32: dense::Dense<f32, 4, true, { dense::LN }>,
+                map_sin_f32: dense::Dense<f32, 4, true, { dense::SIN }>,
+                map_tanh_f32: dense::Dense<f32, 4, true, { dense::TANH }>,
+                map_pow_f32: dense::Dense<f32, 4, true, { dense::POW }>,
             }
-            reduce_f32 in reduce, number {
-                reduce_f32: reduce::Reduce<f32>,
+            reduce_f32 in dense, reduce, number {
+                reduce_f32: reduce::Reduce<f32, 4, false>,
+                reduce_dot_f32: reduce::Reduce<f32, 4, true>,
             }
-            map_f64 in map, number {
-                map_f64: map::Map<f64, 2, false>,
+            map_f64 in dense, map, number {
+                map_f64: map::Map<f64, false>,
+                map_dense_f64: dense::Dense<f64, 2, false, { dense::SHORT }>,
+                map_sqrt_f64: dense::Dense<f64, 2, false, { dense::SQRT }>,
             }
-            map_long_f64 in map, number {
-                map_long_f64: map::Map<f64, 2, true>,
+            map_long_f64 in dense, elementary, map, number {
+                map_long_f64: map::Map<f64, true>,
+                map_exp_f64: dense::Dense<f64, 2, true, { dense::EXP }>,
+                map_ln_f64: dense::Dense<f64, 2, true, { dense::LN }>,
+                map_sin_f64: dense::Dense<f64, 2, true, { dense::SIN }>,
+                map_tanh_f64: dense::Dense<f64, 2, true, { dense::TANH }>,
+                map_pow_f64: dense::Dense<f64, 2, true, { dense::POW }>,
             }
-            reduce_f64 in reduce, number {
-                reduce_f64: reduce::Reduce<f64>,
+            reduce_f64 in dense, reduce, number {
+                reduce_f64: reduce::Reduce<f64, 2, false>,
+                reduce_dot_f64: reduce::Reduce<f64, 2, true>,
             }
-            map_c32 in map, number {
-                map_c32: map::Map<number::C32, 2, false>,
+            map_c32 in dense, map, number {
+                map_c32: map::Map<number::C32, false>,
+                map_dense_c32: dense::Dense<number::C32, 2, false, { dense::SHORT }>,
+                map_sqrt_c32: dense::Dense<number::C32, 2, false, { dense::SQRT }>,
             }
-            map_long_c32 in map, number {
-                map_long_c32: map::Map<number::C32, 2, true>,
+            map_long_c32 in dense, elementary, map, number {
+                map_long_c32: map::Map<number::C32, true>,
+                map_exp_c32: dense::Dense<number::C32, 2, true, { dense::EXP }>,
+                map_ln_c32: dense::Dense<number::C32, 2, true, { dense::LN }>,
+                map_sin_c32: dense::Dense<number::C32, 2, true, { dense::SIN }>,
+                map_tanh_c32: dense::Dense<number::C32, 2, true, { dense::TANH }>,
+                map_pow_c32: dense::Dense<number::C32, 2, true, { dense::POW }>,
             }
-            reduce_c32 in reduce, number {
-                reduce_c32: reduce::Reduce<number::C32>,
+            reduce_c32 in dense, reduce, number {
+                reduce_c32: reduce::Reduce<number::C32, 2, false>,
+                reduce_dot_c32: reduce::Reduce<number::C32, 2, true>,
             }
-            map_c64 in map, number {
-                map_c64: map::Map<number::C64, 1, false>,
+            map_c64 in dense, map, number {
+                map_c64: map::Map<number::C64, false>,
+                map_dense_c64: dense::Dense<number::C64, 1, false, { dense::SHORT }>,
+                map_sqrt_c64: dense::Dense<number::C64, 1, false, { dense::SQRT }>,
             }
-            map_long_c64 in map, number {
-                map_long_c64: map::Map<number::C64, 1, true>,
+            map_long_c64 in dense, elementary, map, number {
+                map_long_c64: map::Map<number::C64, true>,
+                map_exp_c64: dense::Dense<number::C64, 1, true, { dense::EXP }>,
+                map_ln_c64: dense::Dense<number::C64, 1, true, { dense::LN }>,
+                map_sin_c64: dense::Dense<number::C64, 1, true, { dense::SIN }>,
+                map_tanh_c64: dense::Dense<number::C64, 1, true, { dense::TANH }>,
+                map_pow_c64: dense::Dense<number::C64, 1, true, { dense::POW }>,
             }
-            reduce_c64 in reduce, number {
-                reduce_c64: reduce::Reduce<number::C64>,
+            reduce_c64 in dense, reduce, number {
+                reduce_c64: reduce::Reduce<number::C64, 1, false>,
+                reduce_dot_c64: reduce::Reduce<number::C64, 1, true>,
+            }
+            level2 in level2, number {
+                level2_product_f32: level2::Product<f32>,
+                level2_product_f64: level2::Product<f64>,
+                level2_product_c32: level2::Product<number::C32>,
+                level2_product_c64: level2::Product<number::C64>,
+                level2_update_f32: level2::Update<f32>,
+                level2_update_f64: level2::Update<f64>,
+                level2_update_c32: level2::Update<number::C32>,
+                level2_update_c64: level2::Update<number::C64>,
             }
             gemm_f32 in gemm, map, number {
                 gemm_upto4_f32: gemm::UpTo4<f32>,
@@ -84,8 +126,9 @@ macro_rules! with_kernel_list {
                 gemm_upto8_c64: gemm::UpTo8<number::C64>,
                 gemm_tiled_c64: gemm::Tiled<number::C64>,
             }
-            cast in map {
+            cast in dense, map {
                 cast: map::Cast,
+                cast_dense: dense::DenseCast,
             }
             pointers in pointers {
                 pointers: pointers::Pointers,

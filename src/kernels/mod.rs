@@ -5,11 +5,14 @@
 //! only itself (through `super`), `core`, `libm`, `half` and `num_complex`. After any change, run `cargo xtask kernels`.
 
 pub mod copy;
+pub mod dense;
 pub mod each;
+pub mod elementary;
 pub mod factor;
 pub mod fft;
 pub mod float;
 pub mod gemm;
+pub mod level2;
 mod list;
 pub mod map;
 pub mod number;

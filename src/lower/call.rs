@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::backend::Backend;
 use crate::error::Result;
+use crate::kernels::reduce::ECHO_BYTES;
 use crate::op::{Op, Ptr, lapack};
 use crate::runtime::{Access, Accesses, Allocation, Queue, Status};
 use crate::scalar::Element;
@@ -37,19 +39,20 @@ impl<'a> Call<'a> {
 
     /// As [`run`](Self::run), but `build` also gets a place for one small result, which this waits for and returns.
     #[inline]
-    pub fn fetch<R: Element, O: AsRef<[Op]>>(
+    pub fn fetch<R: Element>(
         queue: &Queue,
         operation: &'static str,
-        build: impl FnOnce(&mut Self, Ptr) -> Result<O>,
+        build: impl FnOnce(&mut Self, Ptr) -> Result<Op>,
     ) -> Result<R> {
         // Slot 0 is kept for the result, whose memory is taken only once the arguments have passed.
         let mut call = Self { accesses: Accesses::new(), first_slot: 1 };
-        let ops = build(&mut call, Ptr { slot: 0, offset: 0 }).map_err(|error| error.during(operation))?;
+        let mut op = build(&mut call, Ptr { slot: 0, offset: 0 }).map_err(|error| error.during(operation))?;
+        let echoes = queue.device().backend() == Backend::Cuda && op.ask_for_echo();
         let mut result = R::zeroed();
-        queue.fetch(operation, bytemuck::bytes_of_mut(&mut result), &mut |block| {
-            let mut accesses: Accesses<'_> = smallvec::smallvec![Access::new(block, 0..size_of::<R>(), true)];
+        queue.fetch(operation, bytemuck::bytes_of_mut(&mut result), echoes, &mut |block| {
+            let mut accesses: Accesses<'_> = smallvec::smallvec![Access::new(block, 0..ECHO_BYTES.end, true)];
             accesses.extend(call.accesses.iter().cloned());
-            queue.execute(operation, &accesses, ops.as_ref(), super::run)
+            queue.execute(operation, &accesses, op.as_ref(), super::run)
         })?;
         call.accesses.iter().try_for_each(|access| access.allocation.report_failure())?;
         Ok(result)

@@ -1,6 +1,7 @@
 //! BLAS operations, one per family. Reductions and element-by-element work are in [`vm`](super::vm).
 
 use super::{Coef, Diag, Matrix, Ptr, Region, Side, Uplo, Vector};
+use crate::kernels::level2::Columns;
 use crate::kernels::rotation::Rotation;
 use crate::scalar::DType;
 
@@ -93,6 +94,25 @@ impl Shaped {
         let mut stored = self.t();
         stored.matrix.conj ^= self.structure.is_hermitian();
         (stored, matches!(self.structure, Structure::General | Structure::Triangular(..)))
+    }
+
+    /// Where the elements of a column-major matrix are.
+    #[inline]
+    pub fn columns(&self) -> Columns {
+        let (Matrix { rows, cols, ld, .. }, uplo) = (self.matrix, self.structure.uplo());
+        let (lower, upper) = match (self.storage, uplo) {
+            (Storage::Band { lower, upper }, _) => (lower.min(rows), upper.min(cols)),
+            (_, Some(Uplo::Lower)) => (rows, 0),
+            (_, Some(Uplo::Upper)) => (0, cols),
+            (_, None) => (rows, cols),
+        };
+        let (corner, pitch, bend) = match self.storage {
+            Storage::Full => (0, ld, 0),
+            Storage::Band { upper, .. } => (upper, ld - 1, 0),
+            Storage::Packed if uplo == Some(Uplo::Upper) => (0, 0, 1),
+            Storage::Packed => (0, rows, -1),
+        };
+        Columns { rows, cols, lower, upper, corner, pitch, bend }
     }
 }
 

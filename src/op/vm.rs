@@ -100,7 +100,7 @@ pub(crate) struct Map {
 /// Orders the axes by the output's strides and, unless `keep_apart`, merges those that continue one another.
 #[inline]
 fn walk(extents: [usize; 3], strides: [[isize; 3]; 3], keep_apart: bool) -> [Axis; 3] {
-    const UNUSED: Axis = Axis { len: 1, strides: [0; 3] };
+    const UNUSED: Axis = Axis::UNUSED;
     if let [len @ (2..), 1, 1] = extents {
         let [[to, ..], [a, ..], [b, ..]] = strides;
         return [Axis { len: len as u64, strides: [to as i64, a as i64, b as i64] }, UNUSED, UNUSED];
@@ -155,10 +155,7 @@ impl Map {
     }
 
     #[inline]
-    pub fn kernel<T: Scalar + Number, const N: usize, const LONG: bool>(
-        &self,
-        regions: &[Region],
-    ) -> map::Map<T, N, LONG> {
+    pub fn kernel<T: Scalar + Number, const LONG: bool>(&self, regions: &[Region]) -> map::Map<T, LONG> {
         let arrays = [Some(&self.to), self.from[0].array(), self.from[1].array()];
         let mut axes =
             walk(self.extents, arrays.map(|array| array.map_or([0; 3], |a| a.strides)), self.triangle.is_some());
@@ -219,6 +216,8 @@ pub(crate) struct Reduce {
     pub y: Option<Vector>,
     pub accumulate: Accumulate,
     pub result: Ptr,
+    /// The result has room after it for an echo, which a back end may write.
+    pub echoes: bool,
 }
 
 /// The precision that a sum must have.
@@ -235,7 +234,7 @@ pub(crate) enum Accumulate {
 impl Reduce {
     /// The kernel for one part. For more, the caller sets `parts` and `partials`.
     #[inline]
-    pub fn kernel<T: Scalar>(&self, regions: &[Region]) -> reduce::Reduce<T> {
+    pub fn kernel<T: Scalar, const N: usize, const DOT: bool>(&self, regions: &[Region]) -> reduce::Reduce<T, N, DOT> {
         let first = |x: &Vector| pointer::<T>(x.first(size_of::<T>()), regions).cast_const();
         let start = if let Accumulate::InF64From(start) = self.accumulate { start } else { Coef::ZERO };
         let (start_at, start) = split_coef::<T>(start, regions);
@@ -251,8 +250,19 @@ impl Reduce {
             strides: [self.x.inc as i64, self.y.map_or(0, |y| y.inc as i64)],
             parts: 1,
             reduction: self.reduction,
+            echoes: self.echoes,
             wide: self.accumulate == Accumulate::IntoF64,
         }
+    }
+}
+
+impl super::Op {
+    /// Asks for an echo of the result if this is a short reduction, and says whether it is.
+    #[inline]
+    pub fn ask_for_echo(&mut self) -> bool {
+        let Self::Vm(Op::Reduce(op)) = self else { return false };
+        op.echoes = op.x.len as u64 <= reduce::ONE_LAUNCH;
+        op.echoes
     }
 }
 

@@ -6,6 +6,7 @@ mod clearing;
 mod context;
 mod device;
 mod doubts;
+mod echo;
 mod event;
 mod graph;
 mod host_task;

@@ -20,6 +20,8 @@ struct Class {
     /// Blocks that nobody leases, oldest use first. The device may still be using them.
     returned: VecDeque<Arc<Allocation>>,
     count: usize,
+    /// A block whose last use gave an echo. The driver may not know yet that it is over, but the echo's words are free.
+    heard: Option<Arc<Allocation>>,
 }
 
 #[derive(Default)]
@@ -29,6 +31,7 @@ pub(super) struct Staging([Mutex<Class>; CLASSES.len()]);
 pub(super) struct Lease<'a> {
     class: &'a Mutex<Class>,
     pub block: Arc<Allocation>,
+    pub was_heard: bool,
 }
 
 fn is_idle(block: &Allocation) -> bool {
@@ -36,6 +39,18 @@ fn is_idle(block: &Allocation) -> bool {
 }
 
 impl Staging {
+    /// A block on which no echo is pending, though other work may be. This spares asking the driver.
+    pub fn lease_for_echo(&self, queue: &Queue) -> Result<Lease<'_>> {
+        let heard = self.0[0].lock().heard.take();
+        match heard.map(|block| Lease { class: &self.0[0], block, was_heard: false }) {
+            Some(lease) if Arc::ptr_eq(&lease.block.session, queue.session()) => Ok(lease),
+            stale => {
+                drop(stale);
+                self.lease(queue, 0)
+            }
+        }
+    }
+
     /// An idle block: of at least `bytes` if one can be had, and otherwise a smaller one.
     ///
     /// This waits only for `queue`'s own work. Another queue may be held up by something that the caller does later.
@@ -47,7 +62,7 @@ impl Staging {
         loop {
             let ((size, most), home) = (CLASSES[index], &self.0[index]);
             let mut class = home.lock();
-            let Class { returned, count } = &mut *class;
+            let Class { returned, count, .. } = &mut *class;
             let stale = returned.iter().position(|block| !Arc::ptr_eq(&block.session, queue.session()));
             if let Some(at) = stale {
                 // One of the two sessions was reset.
@@ -64,7 +79,7 @@ impl Staging {
             });
             if let Some(block) = block {
                 drop(class);
-                let lease = Lease { class: home, block };
+                let lease = Lease { class: home, block, was_heard: false };
                 lease.block.wait(true)?;
                 return Ok(lease);
             }
@@ -77,7 +92,7 @@ impl Staging {
                 // A wait for the block must not cover work submitted after its copy.
                 block.track.get_mut().shared = true;
                 block.is_internal = true;
-                return Ok(Lease { class: home, block: Arc::new(block) });
+                return Ok(Lease { class: home, block: Arc::new(block), was_heard: false });
             }
             index -= 1;
         }
@@ -101,6 +116,10 @@ impl Lease<'_> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        self.class.lock().returned.push_back(self.block.clone());
+        let mut class = self.class.lock();
+        match &mut class.heard {
+            place @ None if self.was_heard => *place = Some(self.block.clone()),
+            _ => class.returned.push_back(self.block.clone()),
+        }
     }
 }

@@ -77,6 +77,10 @@ impl Timeline {
         tick <= self.completed.load(Ordering::Acquire)
     }
 
+    pub fn may_spin(&self) -> bool {
+        self.wait_mode != WaitMode::Sleep
+    }
+
     fn note_passed(&self, tick: u64) {
         self.completed.fetch_max(tick, Ordering::AcqRel);
     }

@@ -6,6 +6,7 @@ use std::thread::Builder;
 
 use smallvec::SmallVec;
 
+use super::echo::Echo;
 use super::mapping::Mapping;
 use super::staging::Lease;
 use super::{Access, Allocation, Queue, Storage, reentry};
@@ -181,18 +182,28 @@ impl Queue {
     }
 
     /// Lends `submit` an allocation that the device can write a small result to, waits, and fills `result` from it.
+    /// With `echoes`, the device may also write an [`Echo`].
     pub(crate) fn fetch(
         &self,
         operation: &'static str,
         result: &mut [u8],
+        echoes: bool,
         submit: &mut dyn FnMut(&Arc<Allocation>) -> Result<()>,
     ) -> Result<()> {
         let mut run = || {
             self.refuse_if_recording(operation)?;
             reentry::refuse_if_inside()?;
-            let mut lease = self.device().staging().lease(self, result.len())?;
+            let echoes = echoes && self.timeline().is_some_and(|timeline| timeline.may_spin());
+            let staging = self.device().staging();
+            let mut lease = if echoes { staging.lease_for_echo(self) } else { staging.lease(self, result.len()) }?;
+            let echo = echoes.then(|| Echo::expect(&lease)).flatten();
             submit(&lease.block)?;
-            result.copy_from_slice(&lease.bytes()?[..result.len()]);
+            let heard = echo.and_then(Echo::hear);
+            lease.was_heard = heard.is_some();
+            match heard {
+                Some(bytes) => result.copy_from_slice(&bytes[..result.len()]),
+                None => result.copy_from_slice(&lease.bytes()?[..result.len()]),
+            }
             Ok::<_, crate::Error>(())
         };
         run().map_err(|error| error.during(operation))

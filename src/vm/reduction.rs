@@ -18,7 +18,7 @@ pub(crate) fn build(
     let other = y.map_or(x.len, |y| y.len);
     ensure!(x.len == other, "x has {} elements and y has {other}, but they must be equal", x.len);
     ensure!(x.len > 0 || !matches!(reduction, Reduction::Min | Reduction::Max), "x has no elements to pick from");
-    Ok(Reduce { dtype, reduction, x, y, accumulate, result }.into())
+    Ok(Reduce { dtype, reduction, x, y, accumulate, result, echoes: false }.into())
 }
 
 /// `name / name_into<T: Bound>(vectors) -> Result = Reduction;`, where an index is `usize as u64`.

@@ -1,14 +1,14 @@
 //! Vector math against the standard library's and num-complex's `f64` functions.
 
 use syclone::vm::{self, InPlace};
-use syclone::{Buffer, Complex, ErrorKind, Matrix, Queue, Real, Result, Scalar, bf16, f16};
+use syclone::{Buffer, Complex, ErrorKind, Matrix, Queue, Real, Result, Scalar, bf16, blas, f16};
 
 use crate::support::{C64, Dense, Suite, assert_fails, cases, scenes};
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite for scalars: unary, binary, real_operands);
-    cases!(suite for [f32, f64]: extremes, wide_ranges);
-    cases!(suite: casts, complex_extremes, extents_are_checked);
+    cases!(suite for scalars: unary, binary, real_operands, dense_lengths);
+    cases!(suite for [f32, f64]: extremes, wide_ranges, powers, complex_ranges, long_picks);
+    cases!(suite: casts, casts_round_once, hard_arguments, extents_are_checked);
 }
 
 /// Random values in an open half-plane, away from poles and branch cuts.
@@ -95,6 +95,16 @@ fn extremes<T: Real>(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+/// To three times the type's epsilon, and with the same sign even if both are zero.
+fn assert_close<T: Real>(found: T, expected: f64, what: std::fmt::Arguments<'_>) {
+    let expected = T::from_c64(expected.into());
+    let allowed = expected.abs().max(T::min_positive_value()) * T::epsilon() * T::from_c64(3.0.into());
+    let is_close = found == expected || (found - expected).abs() <= allowed && expected.is_finite();
+    let agrees =
+        is_close && found.is_sign_negative() == expected.is_sign_negative() || found.is_nan() && expected.is_nan();
+    assert!(agrees, "{what} is {expected:?}, not {found:?}");
+}
+
 /// Each function, to a few units in the last place, from the tiniest arguments to the largest and the special ones.
 fn wide_ranges<T: Real>(queue: &Queue) -> Result<()> {
     let special =
@@ -103,16 +113,13 @@ fn wide_ranges<T: Real>(queue: &Queue) -> Result<()> {
     let near_roots = (1..400)
         .map(|i| f64::from(i * i) * std::f64::consts::FRAC_PI_2)
         .chain((0..400).map(|i| 0.6 + f64::from(i) / 500.0));
-    let inputs: Vec<T> = special.into_iter().chain(sweep).chain(near_roots).map(|x| T::from_c64(x.into())).collect();
+    let every_size = (-1074..1024).map(|i| 2f64.powi(i / 2) * 2f64.powi(i - i / 2) * 1.9 * f64::from(i).sin());
+    let inputs: Vec<T> =
+        special.into_iter().chain(sweep).chain(near_roots).chain(every_size).map(|x| T::from_c64(x.into())).collect();
     let (x, mut out) = (Buffer::from_slice(queue, &inputs)?, Buffer::<T>::zeros(queue, inputs.len())?);
     let check = |name: &str, out: &Buffer<T>, reference: fn(f64) -> f64| {
         for (x, found) in inputs.iter().zip(out.to_vec(queue)?) {
-            let expected = T::from_c64(reference(x.to_c64().re).into());
-            let allowed = expected.abs().max(T::min_positive_value()) * T::epsilon() * T::from_c64(3.0.into());
-            let agrees = found == expected
-                || (found - expected).abs() <= allowed && expected.is_finite()
-                || found.is_nan() && expected.is_nan();
-            assert!(agrees, "{name}({x:?}) is {expected:?}, not {found:?}");
+            assert_close(found, reference(x.to_c64().re), format_args!("{name}({x:?})"));
         }
         Result::<()>::Ok(())
     };
@@ -126,7 +133,125 @@ fn wide_ranges<T: Real>(queue: &Queue) -> Result<()> {
     vm::pow(queue, constant(1.25), &x, &mut out).and_then(|()| check("pow", &out, |x| 1.25f64.powf(x)))
 }
 
-fn complex_extremes(queue: &Queue) -> Result<()> {
+/// Every pair of special values, and exponents that take bases of all sizes across the whole range of results.
+fn powers<T: Real>(queue: &Queue) -> Result<()> {
+    let sizes =
+        [0.0, 1e-310, 1e-40, 0.5, 1.0, 1.5, 2.0, 3.0, 1e3, 8388609.0, 1e15 + 1.0, 1e30, f64::INFINITY, f64::NAN];
+    let special: Vec<f64> = sizes.into_iter().flat_map(|size| [size, -size]).collect();
+    let span = T::max_value().to_c64().re.ln();
+    let across = (1..20_000).map(|i| {
+        let base = (f64::from(i).sin() * [1e-4, 0.35, 0.35, 1.1, span][i as usize % 5]).exp();
+        (base, 1.06 * span * (2.7 * f64::from(i)).cos() / base.ln())
+    });
+    let pairs = special.iter().flat_map(|&x| special.iter().map(move |&y| (x, y))).chain(across);
+    let (x, y): (Vec<T>, Vec<T>) = pairs.map(|(x, y)| (T::from_c64(x.into()), T::from_c64(y.into()))).unzip();
+    let mut out = Buffer::from_slice(queue, &x)?;
+    vm::pow(queue, InPlace, &Buffer::from_slice(queue, &y)?, &mut out)?;
+    for ((x, y), found) in x.iter().zip(&y).zip(out.to_vec(queue)?) {
+        assert_close(found, x.to_c64().re.powf(y.to_c64().re), format_args!("pow({x:?}, {y:?})"));
+    }
+    Ok(())
+}
+
+/// Complex functions in every quadrant, with each part from tiny to huge.
+fn complex_ranges<T: Real>(queue: &Queue) -> Result<()> {
+    let sizes = [0.0, 1e-36, 1e-20, 1e-3, 0.3, 0.5, 1.0, 1.1, 2.9, 17.0, 85.0, 705.0, 3e5, 1e18, 1e37, 1e160, 1e-200];
+    let parts = || sizes.into_iter().flat_map(|size| [size, -size]);
+    let all = parts().flat_map(|x| parts().map(move |y| <T::Complex as Scalar>::from_c64(C64::new(x, y))));
+    let inputs: Vec<_> = all.filter(|z| z.to_c64().is_finite()).collect();
+    let (z, mut out) = (Buffer::from_slice(queue, &inputs)?, Buffer::zeros(queue, inputs.len())?);
+    let [epsilon, least, most] = [T::epsilon(), T::min_positive_value(), T::max_value()].map(|x| x.to_c64().re);
+    macro_rules! functions {
+        ($($name:ident: $floor:expr, $reference:expr;)+) => {$(
+            vm::$name(queue, &z, &mut out)?;
+            for (z, found) in inputs.iter().zip(out.to_vec(queue)?) {
+                let (expected, found): (C64, _) = ($reference(z.to_c64()), found.to_c64());
+                let is_close = (found - expected).norm() <= 6.0 * epsilon * expected.norm().max($floor);
+                let is_in_range = expected.norm() < most;
+                assert!(if is_in_range { is_close || found == expected } else { !found.is_finite() || is_close || expected.is_infinite() },
+                    "{}({z:?}) is {expected:?}, not {found:?}", stringify!($name));
+            }
+        )+};
+    }
+    functions! {
+        exp: least, C64::exp;
+        ln: 1.0, C64::ln;
+        sin: least, C64::sin;
+        cos: least, C64::cos;
+        tanh: least, |z: C64| if z.re.abs() > 300.0 { z.re.signum().into() } else { z.sinh() / z.cosh() };
+    }
+    Ok(())
+}
+
+/// Aligned vectors without gaps have kernels of their own, which must stop at any length.
+fn dense_lengths<T: Scalar>(queue: &Queue) -> Result<()> {
+    scenes(queue, 24, |scene| {
+        let (n, guard) = (scene.size(scene.one_of(&[70, 20_000])), T::from_c64(7.0.into()));
+        let values = tame::<T>(scene, n, 1);
+        let a = Buffer::from_slice(queue, &values.values.iter().map(|&z| T::from_c64(z)).collect::<Vec<_>>())?;
+        let (mut all, mut sizes) = (Buffer::from_slice(queue, &vec![guard; n + 8])?, Buffer::zeros(queue, n)?);
+        let (out, which) = (&mut all.slice_mut(..n)?, scene.below(5));
+        match which {
+            0 => vm::conj(queue, &a, out),
+            1 => vm::abs(queue, &a, &mut sizes).and_then(|()| vm::mul_real(queue, &sizes, &a, out)),
+            2 => vm::cos(queue, &a, out),
+            3 => vm::pow(queue, &a, &a, out),
+            _ => vm::div(queue, InPlace, &a, out),
+        }?;
+        let (found, expected) =
+            (all.to_vec(queue)?, values.map(|_, _, z| [z.conj(), z * z.norm(), z.cos(), z.powc(z), 7.0 / z][which]));
+        assert_eq!(found[n..], [guard; 8]);
+        Dense::from_fn(n, 1, |i, _| found[i].to_c64()).assert_near::<T>(&expected, 64);
+        Ok(())
+    })
+}
+
+/// Long enough for several threads of the host, and several blocks of a GPU.
+fn long_picks<T: Real>(queue: &Queue) -> Result<()> {
+    scenes(queue, 6, |scene| {
+        let (n, of) = (70_000 + scene.below(70_000), |x: f64| T::from_c64(x.into()));
+        let mut values = vec![T::one(); n];
+        let mut plant = |value: f64| {
+            let places = [(); 3].map(|()| scene.below(n));
+            places.into_iter().for_each(|place| values[place] = of(value));
+        };
+        let has_nan = scene.below(3) == 0;
+        [-3.0, 2.0, 0.5].into_iter().chain(has_nan.then_some(f64::NAN)).for_each(&mut plant);
+        let first = |value: f64| values.iter().position(|&x| if has_nan { x.is_nan() } else { x == of(value) });
+        let x = Buffer::from_slice(queue, &values)?;
+        assert_eq!([Some(blas::iamax(queue, &x)?), Some(blas::iamin(queue, &x)?)], [first(-3.0), first(0.5)]);
+        let extremes = [vm::reduce_min(queue, &x)?, vm::reduce_max(queue, &x)?];
+        assert!(if has_nan { extremes.iter().all(|x| x.is_nan()) } else { extremes == [of(-3.0), of(2.0)] });
+        Ok(())
+    })
+}
+
+/// Midway between two neighbours a cast goes to the even one, and the least step away from there to the nearer.
+fn casts_round_once(queue: &Queue) -> Result<()> {
+    fn check<T: syclone::Numeric + Into<f64>>(queue: &Queue, of_bits: fn(u16) -> T, infinity: u16) -> Result<()> {
+        let around = |bits: u16| {
+            let middle = (of_bits(bits).into() + of_bits(bits + 1).into()) / 2.0;
+            [(middle.next_down(), bits), (middle, bits + bits % 2), (-middle.next_up(), (bits + 1) | 0x8000)]
+        };
+        let (x, bits): (Vec<f64>, Vec<u16>) =
+            (0..infinity - 1).step_by(7).flat_map(around).chain([(1e300, infinity)]).unzip();
+        let (mut narrow, mut back) = (Buffer::<T>::zeros(queue, x.len())?, Buffer::<f32>::zeros(queue, x.len())?);
+        vm::cast(queue, &Buffer::from_slice(queue, &x)?, &mut narrow)?;
+        vm::cast(queue, &narrow, &mut back)?;
+        assert!(back.to_vec(queue)?.into_iter().map(f64::from).eq(bits.into_iter().map(|bits| of_bits(bits).into())));
+        vm::cast(queue, &Buffer::from_slice(queue, &[f32::from_bits(0x7f80_0001)])?, &mut narrow.at_mut(0)?)?;
+        assert!(narrow.to_vec(queue)?[0].into().is_nan());
+        Ok(())
+    }
+    check(queue, f16::from_bits, f16::INFINITY.to_bits()).and(check(queue, bf16::from_bits, bf16::INFINITY.to_bits()))
+}
+
+fn hard_arguments(queue: &Queue) -> Result<()> {
+    // No `f64` lies nearer to a multiple of π/2. The cosine is from mpmath, since glibc's is eight units out.
+    let mut x = Buffer::from_slice(queue, &[6381956970095103.0 * 2f64.powi(797)])?;
+    vm::cos(queue, InPlace, &mut x)?;
+    assert_close(x.to_vec(queue)?[0], -4.687165924254628e-19, format_args!("the cosine nearest to zero"));
+
     let huge = 2f32.powi(120);
     let z = Buffer::from_slice(queue, &[Complex::new(3.0 * huge, 4.0 * huge), Complex::new(-4.0, 0.0), Complex::ZERO])?;
     let (mut out, mut sizes) = (Buffer::zeros(queue, 3)?, Buffer::zeros(queue, 3)?);

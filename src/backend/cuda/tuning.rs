@@ -5,6 +5,9 @@ use crate::backend::Kernels;
 
 /// The longest vector that our kernel updates or reduces sooner than cuBLAS.
 const SHORT_VECTOR: usize = 8192;
+/// The most terms in each sum, and in all of them, for which our matrix-vector product is the sooner.
+const SHORT_ROW: usize = 128;
+const SMALL_MATRIX: usize = 1 << 18;
 /// The most multiply-adds in one product for which that holds, and the longest sum in it.
 const SMALL_PRODUCT: usize = 256 * 256 * 256;
 const SHORT_SUM: usize = 256;
@@ -32,6 +35,16 @@ impl Executor {
     /// Our gain on a short update is all on the host, so a graph has none of it, and cuBLAS's kernel replays sooner.
     pub(super) fn takes_update(&self, len: usize) -> bool {
         self.prefers_ours(len <= SHORT_VECTOR && !self.is_recording())
+    }
+
+    /// For a product with a vector that is `rows` sums of `terms`.
+    pub(super) fn takes_rows(&self, rows: usize, terms: usize) -> bool {
+        self.prefers_ours(terms <= SHORT_ROW && rows.saturating_mul(terms) <= SMALL_MATRIX)
+    }
+
+    /// cuBLAS is many times slower on a packed triangle, and `is_awkward` means that or a form that it lacks.
+    pub(super) fn takes_rank_update(&self, elements: usize, is_awkward: bool) -> bool {
+        self.prefers_ours(elements <= SMALL_MATRIX || is_awkward)
     }
 
     /// For `batch` products of `[m, n, k]`, whose elements have `size` bytes.

@@ -5,55 +5,80 @@ use num_complex::Complex;
 use super::kernel::{Entry, launch, pointer};
 use super::{Executor, blas};
 use crate::error::Result;
-use crate::kernels::map;
+use crate::kernels::dense::{self, Dense, DenseCast};
 use crate::kernels::number::Number;
 use crate::kernels::pointers::Pointers;
-use crate::kernels::reduce::{self, Partial, parts_for};
-use crate::op::vm::{Map, Op, Reduce};
+use crate::kernels::reduce::{self, Partial};
+use crate::op::vm::{Function, Op, Reduce};
 use crate::op::{Outcome, Region};
-use crate::scalar::{DType, Scalar, with_scalar};
+use crate::scalar::{DType, Scalar};
+
+/// Evaluates `$body` with `$T` as the type, and `$N` as how many of it make a packet. Other types are declined.
+macro_rules! with_packet {
+    ($dtype:expr, $T:ident, $N:ident => $body:expr) => {
+        with_packet!($dtype, $T, $N => $body; F32: f32, F64: f64, C32: Complex<f32>, C64: Complex<f64>)
+    };
+    ($dtype:expr, $T:ident, $N:ident => $body:expr; $($variant:ident: $ty:ty),+) => {
+        match $dtype {
+            $(DType::$variant => {
+                type $T = $ty;
+                const $N: usize = dense::packet::BYTES / size_of::<$ty>();
+                $body
+            })+
+            _ => return Ok(Outcome::Declined),
+        }
+    };
+}
 
 pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Result<Outcome> {
     match op {
-        Op::Map(op) => match op.dtype {
-            DType::F32 => map::<f32, 4>(executor, op, regions),
-            DType::F64 => map::<f64, 2>(executor, op, regions),
-            DType::C32 => map::<Complex<f32>, 2>(executor, op, regions),
-            DType::C64 => map::<Complex<f64>, 1>(executor, op, regions),
-            _ => return Ok(Outcome::Declined),
-        },
+        // SAFETY: the op's operands lie inside live regions, and an input overlaps the output only as a whole.
+        Op::Map(op) if op.function.is_long() => with_packet!(op.dtype, T, N => unsafe {
+            let map = op.kernel::<T, true>(regions);
+            match op.function {
+                _ if !map.is_dense() => launch(executor, map),
+                Function::Exp => launch(executor, Dense::<T, N, true, { dense::EXP }>(map)),
+                Function::Ln => launch(executor, Dense::<T, N, true, { dense::LN }>(map)),
+                Function::Tanh => launch(executor, Dense::<T, N, true, { dense::TANH }>(map)),
+                Function::Pow => launch(executor, Dense::<T, N, true, { dense::POW }>(map)),
+                _ => launch(executor, Dense::<T, N, true, { dense::SIN }>(map)),
+            }
+        }),
+        // SAFETY: as above.
+        Op::Map(op) => with_packet!(op.dtype, T, N => unsafe {
+            let map = op.kernel::<T, false>(regions);
+            match op.function {
+                _ if !map.is_dense() => launch(executor, map),
+                Function::Sqrt | Function::Abs => launch(executor, Dense::<T, N, false, { dense::SQRT }>(map)),
+                _ => launch(executor, Dense::<T, N, false, { dense::SHORT }>(map)),
+            }
+        }),
         // SAFETY: the op's operands lie inside live regions.
-        Op::Cast(op) => unsafe { launch(executor, op.kernel(regions)) },
+        Op::Cast(op) => unsafe {
+            let cast = op.kernel(regions);
+            DenseCast::new(cast).map_or_else(|| launch(executor, cast), |dense| launch(executor, dense))
+        },
         Op::Reduce(op) if !executor.takes_vector(op.x.len) && blas::reduce(executor, op, regions)? == Outcome::Done => {
             Ok(())
         }
-        Op::Reduce(op) => {
-            with_scalar!(op.dtype, T => reduce::<T>(executor, op, regions), _ => return Ok(Outcome::Declined))
+        Op::Reduce(op) if op.reduction.is_dot() => {
+            with_packet!(op.dtype, T, N => reduce::<T, N, true>(executor, op, regions))
         }
+        Op::Reduce(op) => with_packet!(op.dtype, T, N => reduce::<T, N, false>(executor, op, regions)),
     }?;
     Ok(Outcome::Done)
 }
 
-fn map<T: Scalar + Number, const N: usize>(executor: &Executor, op: &Map, regions: &[Region]) -> Result<()>
+fn reduce<T: Scalar + Number, const N: usize, const DOT: bool>(
+    executor: &mut Executor,
+    op: &Reduce,
+    regions: &[Region],
+) -> Result<()>
 where
-    map::Map<T, N, false>: Entry,
-    map::Map<T, N, true>: Entry,
+    reduce::Reduce<T, N, DOT>: Entry,
 {
-    // SAFETY: the op's operands lie inside live regions, and an input overlaps the output only as a whole.
-    unsafe {
-        match op.function.is_long() {
-            true => launch(executor, op.kernel::<T, N, true>(regions)),
-            false => launch(executor, op.kernel::<T, N, false>(regions)),
-        }
-    }
-}
-
-fn reduce<T: Scalar>(executor: &mut Executor, op: &Reduce, regions: &[Region]) -> Result<()>
-where
-    reduce::Reduce<T>: Entry,
-{
-    let mut kernel = op.kernel::<T>(regions);
-    kernel.parts = parts_for(kernel.len);
+    let mut kernel = op.kernel::<T, N, DOT>(regions);
+    kernel.parts = kernel.best_parts();
     // SAFETY: the op's operands lie inside live regions, and the workspace has a partial for each part.
     unsafe {
         if kernel.parts > 1 {

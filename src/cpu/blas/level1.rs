@@ -5,23 +5,15 @@ use std::ops::Range;
 use faer::reborrow::IntoConst;
 use faer::{ColMut, ColRef, unzip, zip};
 
-use crate::cpu::threads::in_parts;
+use crate::cpu::simd::{add_scaled, with_simd};
+use crate::cpu::team::in_shares;
 use crate::cpu::{Field, vectorized};
-
-/// `y += alpha x` on contiguous elements.
-#[inline]
-pub(super) fn add_scaled<T: Field>(alpha: T, x: &[T], y: &mut [T]) {
-    vectorized(
-        #[inline(always)]
-        move || y.iter_mut().zip(x).for_each(move |(y, &x)| *y += alpha * x),
-    );
-}
 
 /// Calls `update` with each part of `x` and the part's range, on several threads if `x` is long.
 fn in_pieces<T: Field>(x: ColMut<'_, T>, update: impl Fn(ColMut<'_, T>, Range<usize>) + Sync) {
     let x = x.into_const();
     // SAFETY: the elements were borrowed mutably, and the parts are disjoint.
-    in_parts(x.nrows(), 4, |range| update(unsafe { x.get(range.clone()).const_cast() }, range));
+    in_shares(x.nrows(), |range| update(unsafe { x.get(range.clone()).const_cast() }, range));
 }
 
 /// The elements as a slice, if they are one.
@@ -37,7 +29,7 @@ pub(super) fn axpy<T: Field>(alpha: T, x: ColRef<'_, T>, y: ColMut<'_, T>) {
         return;
     }
     in_pieces(y, |y, range| match (x.get(range.clone()).try_as_col_major(), contiguous(y)) {
-        (Some(x), Ok(y)) => add_scaled(alpha, x.as_slice(), y),
+        (Some(x), Ok(y)) => with_simd!(simd => add_scaled(simd, [alpha], [x.as_slice()], y)),
         (_, y) => {
             zip!(y.map_or_else(|y| y, ColMut::from_slice_mut), x.get(range)).for_each(|unzip!(y, x)| *y += alpha * *x)
         }

@@ -1,59 +1,20 @@
-//! Products and updates of a matrix and vectors, a stored column at a time, for every storage and structure.
+//! Products and updates of a matrix and vectors, a few stored columns at a time, for every storage and structure.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 
-use faer::linalg::matmul::dot::inner_prod;
-use faer::{ColRef, Conj, RowRef};
+use num_complex::Complex;
+use pulp::Simd;
 
-use super::conjugation;
-use super::level1::add_scaled;
-use crate::cpu::threads::in_parts;
+use super::panel::{Panel, Stored, WIDTH};
+use crate::cpu::simd::{add_scaled, with_simd};
+use crate::cpu::team::{each_piece, each_share, eager_shares_for, part, shares_for};
+use crate::cpu::threads::Shared;
 use crate::cpu::{Field, HostMemory};
-use crate::op::blas::{Shaped, Storage, Structure};
-use crate::op::{Diag, Matrix, Ptr, Uplo, Vector};
-
-/// The rows of column `j` that a column-major matrix stores, and the place of the first.
-#[inline]
-fn column(a: &Shaped, j: usize, size: usize) -> (Range<usize>, Ptr) {
-    let Matrix { at, rows, ld, .. } = a.matrix;
-    let (lower, upper) = match (a.storage, a.structure.uplo()) {
-        (Storage::Band { lower, upper }, _) => (lower, upper),
-        (_, Some(Uplo::Lower)) => (rows, 0),
-        (_, Some(Uplo::Upper)) => (0, j),
-        (_, None) => (rows, j),
-    };
-    let held = j.saturating_sub(upper).min(rows)..rows.min(j + lower + 1);
-    let start = match a.storage {
-        _ if held.is_empty() => 0,
-        Storage::Full => j * ld + held.start,
-        Storage::Band { .. } => j * ld + upper + held.start - j,
-        Storage::Packed if a.structure.uplo() == Some(Uplo::Upper) => j * (j + 1) / 2,
-        Storage::Packed => j * (2 * rows - j + 1) / 2,
-    };
-    (held, at.add(start * size))
-}
-
-/// Column `j` of a triangle: its diagonal element, and the rest with their rows.
-#[inline]
-fn split_diagonal<'a, T: Field>(memory: HostMemory<'a>, a: &Shaped, j: usize) -> (T, &'a [T], Range<usize>) {
-    let (rows, at) = column(a, j, size_of::<T>());
-    let values = memory.slice::<T>(at, rows.len());
-    match a.structure.uplo() {
-        Some(Uplo::Lower) => (values[0], &values[1..], j + 1..rows.end),
-        _ => (values[values.len() - 1], &values[..values.len() - 1], rows.start..j),
-    }
-}
-
-#[inline]
-fn dot<T: Field>(a: &[T], conj: bool, x: &[T]) -> T {
-    /// Below this, choosing a vector kernel costs more than it saves.
-    const SHORT: usize = 16;
-    if a.len() < SHORT {
-        return a.iter().zip(x).fold(T::zero(), |sum, (a, &x)| sum + a.conjugate_if(conj) * x);
-    }
-    inner_prod(RowRef::from_slice(a), conjugation(conj), ColRef::from_slice(x), Conj::No)
-}
+use crate::kernels::map::each_lane;
+use crate::op::blas::{Shaped, Structure};
+use crate::op::{Matrix, Uplo, Vector};
 
 /// The elements of `x` side by side, conjugated on request. They are copied only if they have to be.
 fn gather<'a, T: Field>(memory: HostMemory<'a>, x: &Vector, conj: bool) -> Cow<'a, [T]> {
@@ -73,58 +34,218 @@ fn update_gathered<T: Field>(memory: HostMemory<'_>, x: &Vector, conj: bool, upd
     memory.vector_mut(x).iter_mut().zip(values).for_each(|(x, value)| *x = value.conjugate_if(conj));
 }
 
+/// Lends `len` elements of any value, from memory that this thread keeps for its next call.
+fn with_scratch<T: Field>(len: usize, use_it: impl FnOnce(&mut [T])) {
+    thread_local!(static KEPT: Cell<Vec<Complex<f64>>> = const { Cell::new(Vec::new()) });
+    let mut kept = KEPT.try_with(Cell::take).unwrap_or_default();
+    kept.resize(kept.len().max((len * size_of::<T>()).div_ceil(size_of::<Complex<f64>>())), Complex::ZERO);
+    use_it(&mut bytemuck::cast_slice_mut(&mut kept)[..len]);
+    _ = KEPT.try_with(|place| place.set(kept));
+}
+
+/// `alpha a x`, where `a` has the stored elements where they are, or mirrored in the diagonal, or both.
+struct Product<'a, T> {
+    a: Stored<'a>,
+    transposed: bool,
+    alpha: T,
+    x: &'a [T],
+}
+
+impl<T: Field> Product<'_, T> {
+    /// Adds the terms of `C` stored columns to `y`: those in place with `ADD`, and the mirrored ones with `DOT`.
+    #[inline(always)]
+    fn add_panel<S: Simd, const C: usize, const ADD: bool, const DOT: bool>(&self, simd: S, first: usize, y: &mut [T]) {
+        let (panel, x, hermitian) = (Panel::<T, C>::new(&self.a, first), self.x, self.a.structure.is_hermitian());
+        let conj = T::IS_COMPLEX && hermitian;
+        let factors = each_lane(
+            #[inline(always)]
+            |c| if ADD { self.alpha * x[first + c] } else { T::zero() },
+        );
+        let mut dots = panel.body::<S, ADD, DOT>(simd, factors, y, x, conj);
+        for (c, dot) in dots.iter_mut().enumerate() {
+            let j = first + c;
+            panel.edges(
+                c,
+                #[inline(always)]
+                |i, a| {
+                    if ADD {
+                        y[i] += factors[c] * a;
+                    }
+                    if DOT {
+                        *dot += a.conjugate_if(conj) * x[i];
+                    }
+                },
+            );
+            match self.a.structure {
+                Structure::General if !DOT => continue,
+                Structure::General => {}
+                _ if self.a.has_unit_diagonal() => *dot += x[j],
+                _ => *dot += if conj { x[j].scaled(panel.diagonal(c).real()) } else { panel.diagonal(c) * x[j] },
+            }
+            y[j] += self.alpha * *dot;
+        }
+    }
+
+    #[inline(always)]
+    fn add_panels<S: Simd, const ADD: bool, const DOT: bool>(&self, simd: S, mut columns: Range<usize>, y: &mut [T]) {
+        while columns.len() >= WIDTH {
+            self.add_panel::<S, WIDTH, ADD, DOT>(simd, columns.start, y);
+            columns.start += WIDTH;
+        }
+        for j in columns {
+            self.add_panel::<S, 1, ADD, DOT>(simd, j, y);
+        }
+    }
+
+    fn add_columns(&self, columns: Range<usize>, y: &mut [T]) {
+        with_simd!(simd => match self.a.structure {
+            Structure::Symmetric(_) | Structure::Hermitian(_) => self.add_panels::<_, true, true>(simd, columns, y),
+            _ if self.transposed => self.add_panels::<_, false, true>(simd, columns, y),
+            _ => self.add_panels::<_, true, false>(simd, columns, y),
+        })
+    }
+
+    /// The elements of `y` to which these columns add.
+    fn reach(&self, columns: Range<usize>) -> Range<usize> {
+        match columns.is_empty() || self.transposed {
+            true => columns,
+            false => self.a.columns.held(columns.start).start..self.a.columns.held(columns.end - 1).end,
+        }
+    }
+
+    /// Adds the product to `y`. Each of `shares` threads makes the sum of its own columns in `partials` first.
+    fn add_in_shares(&self, shares: usize, partials: &mut [T], y: &mut [T]) {
+        let len = y.len();
+        assert!(partials.len() == shares * len);
+        let pointers = Shared([partials.as_mut_ptr(), y.as_mut_ptr()]);
+        each_share(shares, &|share| {
+            // SAFETY: the partial sum is in bounds, and no other share has it.
+            let partial = unsafe { std::slice::from_raw_parts_mut(pointers.get()[0].add(share * len), len) };
+            partial[self.reach(self.a.share(share, shares))].fill(T::zero());
+            self.add_columns(self.a.share(share, shares), partial);
+        });
+        let partials = &*partials;
+        each_share(shares, &|share| {
+            let rows = part(len, share, shares);
+            // SAFETY: the rows are in bounds, and no other share has them.
+            let y = unsafe { std::slice::from_raw_parts_mut(pointers.get()[1].add(rows.start), rows.len()) };
+            for (other, partial) in partials.chunks(len).enumerate() {
+                let reach = self.reach(self.a.share(other, shares));
+                let both = reach.start.max(rows.start)..reach.end.min(rows.end);
+                if !both.is_empty() {
+                    y[both.start - rows.start..].iter_mut().zip(&partial[both]).for_each(|(y, &term)| *y += term);
+                }
+            }
+        });
+    }
+
+    /// Into how many shares the work is best cut. Their partial sums take less memory than half of the matrix.
+    fn shares(a: &Stored<'_>, len: usize) -> usize {
+        shares_for(a.len()).min(a.len() / (2 * len.max(1))).max(1)
+    }
+}
+
 // A conjugated matrix is handled by conjugating everything else instead.
 
 pub(super) fn mv<T: Field>(memory: HostMemory<'_>, alpha: T, a: Shaped, x: &Vector, beta: T, y: &Vector) {
     let (a, transposed) = a.stored();
-    let (conj, hermitian) = (a.matrix.conj, a.structure.is_hermitian());
+    let (conj, a) = (a.matrix.conj, Stored::new(memory, &a));
     let (alpha, beta, x) = (alpha.conjugate_if(conj), beta.conjugate_if(conj), gather::<T>(memory, x, conj));
+    let product = Product { a, transposed, alpha, x: &x };
     update_gathered::<T>(memory, y, conj, |y| {
         if !beta.is_one() {
             y.iter_mut().for_each(|y| *y = if beta.is_zero() { beta } else { beta * *y });
         }
-        for j in 0..if alpha.is_zero() { 0 } else { a.matrix.cols } {
-            if a.structure == Structure::General {
-                let (rows, at) = column(&a, j, size_of::<T>());
-                let values = memory.slice::<T>(at, rows.len());
-                match transposed {
-                    true => y[j] += alpha * dot(values, false, &x[rows]),
-                    false => add_scaled(alpha * x[j], values, &mut y[rows]),
-                }
-            } else {
-                let (diagonal, rest, rows) = split_diagonal::<T>(memory, &a, j);
-                let diagonal = if hermitian { T::of_real(diagonal.real()) } else { diagonal };
-                add_scaled(alpha * x[j], rest, &mut y[rows.clone()]);
-                y[j] += alpha * (diagonal * x[j] + dot(rest, hermitian, &x[rows]));
-            }
+        match Product::<T>::shares(&a, y.len()) {
+            _ if alpha.is_zero() => {}
+            1 => product.add_columns(0..a.columns.cols, y),
+            shares => with_scratch(shares * y.len(), |partials| product.add_in_shares(shares, partials, y)),
         }
     });
 }
 
+/// A product with a triangle or with its inverse, in place.
+struct Substitution<'a> {
+    a: Stored<'a>,
+    solve: bool,
+    ascending: bool,
+}
+
+impl Substitution<'_> {
+    #[inline(always)]
+    fn panel<T: Field, S: Simd, const C: usize, const TRANSPOSED: bool>(&self, simd: S, first: usize, x: &mut [T]) {
+        let (panel, mut terms) = (Panel::<T, C>::new(&self.a, first), [T::zero(); C]);
+        if TRANSPOSED {
+            terms = panel.body::<S, false, true>(simd, terms, &mut [], x, false);
+        }
+        macro_rules! steps {
+            ($columns:expr) => {
+                for c in $columns {
+                    let on_diagonal = |x: T| match (self.a.has_unit_diagonal(), self.solve) {
+                        (true, _) => x,
+                        (false, true) => x.over(panel.diagonal(c)),
+                        (false, false) => x * panel.diagonal(c),
+                    };
+                    let old = x[first + c];
+                    if TRANSPOSED {
+                        panel.edges(
+                            c,
+                            #[inline(always)]
+                            |i, a| terms[c] += a * x[i],
+                        );
+                        x[first + c] =
+                            if self.solve { on_diagonal(old - terms[c]) } else { on_diagonal(old) + terms[c] };
+                    } else {
+                        x[first + c] = on_diagonal(old);
+                        terms[c] = if self.solve { -x[first + c] } else { old };
+                        panel.edges(
+                            c,
+                            #[inline(always)]
+                            |i, a| x[i] += terms[c] * a,
+                        );
+                    }
+                }
+            };
+        }
+        if self.ascending {
+            steps!(0..C)
+        } else {
+            steps!((0..C).rev())
+        }
+        if !TRANSPOSED {
+            panel.body::<S, true, false>(simd, terms, x, &[], false);
+        }
+    }
+
+    #[inline(always)]
+    fn run<T: Field, S: Simd, const TRANSPOSED: bool>(&self, simd: S, x: &mut [T]) {
+        let (len, whole) = (x.len(), x.len() - x.len() % WIDTH);
+        let first = |done: usize, width: usize| if self.ascending { done } else { len - done - width };
+        for done in (0..whole).step_by(WIDTH) {
+            self.panel::<T, S, WIDTH, TRANSPOSED>(simd, first(done, WIDTH), x);
+        }
+        for done in whole..len {
+            self.panel::<T, S, 1, TRANSPOSED>(simd, first(done, 1), x);
+        }
+    }
+}
+
 pub(super) fn triangular<T: Field>(memory: HostMemory<'_>, solve: bool, a: Shaped, x: &Vector) {
     let (a, transposed) = a.stored();
-    let is_unit = matches!(a.structure, Structure::Triangular(_, Diag::Unit));
-    // Each step must see only elements that are still inputs, or in a solve only those that are finished.
-    let ascending = (a.structure.uplo() == Some(Uplo::Upper)) ^ transposed ^ solve;
-    update_gathered::<T>(memory, x, a.matrix.conj, |x| {
-        for step in 0..x.len() {
-            let j = if ascending { step } else { x.len() - 1 - step };
-            let (diagonal, rest, rows) = split_diagonal::<T>(memory, &a, j);
-            let on_diagonal = |x: T| match (is_unit, solve) {
-                (true, _) => x,
-                (false, true) => x.over(diagonal),
-                (false, false) => x * diagonal,
-            };
-            match (transposed, solve) {
-                (true, true) => x[j] = on_diagonal(x[j] - dot(rest, false, &x[rows])),
-                (true, false) => x[j] = on_diagonal(x[j]) + dot(rest, false, &x[rows]),
-                (false, _) => {
-                    let old = x[j];
-                    x[j] = on_diagonal(old);
-                    add_scaled(if solve { -x[j] } else { old }, rest, &mut x[rows]);
-                }
-            }
+    let (conj, a) = (a.matrix.conj, Stored::new(memory, &a));
+    update_gathered::<T>(memory, x, conj, |x| match if solve { 1 } else { Product::<T>::shares(&a, x.len()) } {
+        1 => {
+            // Each step must see only elements that are still inputs, or in a solve only those that are finished.
+            let steps =
+                Substitution { a, solve, ascending: (a.structure.uplo() == Some(Uplo::Upper)) ^ transposed ^ solve };
+            with_simd!(simd => if transposed { steps.run::<T, _, true>(simd, x) } else { steps.run::<T, _, false>(simd, x) })
         }
+        shares => with_scratch((shares + 1) * x.len(), |scratch| {
+            let (old, partials) = scratch.split_at_mut(x.len());
+            old.copy_from_slice(x);
+            x.fill(T::zero());
+            Product { a, transposed, alpha: T::one(), x: old }.add_in_shares(shares, partials, x);
+        }),
     });
 }
 
@@ -135,15 +256,15 @@ fn update_columns<T: Field, const TERMS: usize>(
     vectors: [&[T]; TERMS],
     factors: impl Fn(usize) -> [T; TERMS] + Sync,
 ) {
-    in_parts(a.matrix.cols, 4 * a.matrix.rows, |columns| {
-        for j in columns {
-            let (rows, at) = column(a, j, size_of::<T>());
-            let values = memory.slice_mut::<T>(at, rows.len());
-            factors(j).into_iter().zip(vectors).for_each(|(factor, x)| add_scaled(factor, &x[rows.clone()], values));
-            if a.structure.is_hermitian() {
+    let a = Stored::new(memory, a);
+    each_piece(a.len(), eager_shares_for::<T>(a.len()), |piece, pieces| {
+        with_simd!(simd => for j in a.share(piece, pieces) {
+            let (rows, values) = a.column_mut::<T>(j);
+            add_scaled(simd, factors(j), each_lane(|term| &vectors[term][rows.clone()]), values);
+            if T::IS_COMPLEX && a.structure.is_hermitian() {
                 values[j - rows.start] = T::of_real(values[j - rows.start].real());
             }
-        }
+        })
     });
 }
 

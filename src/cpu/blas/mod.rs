@@ -3,6 +3,7 @@
 mod level1;
 mod level2;
 mod level3;
+mod panel;
 
 use faer::{Conj, Par};
 

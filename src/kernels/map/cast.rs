@@ -8,16 +8,63 @@ use super::{Axis, coordinates, each_lane, element_count, offset};
 
 /// Any number, without loss.
 #[derive(Clone, Copy)]
-struct Wide {
+pub struct Wide {
     re: f64,
     im: f64,
     /// Set only when read from an integer type, since `f64` does not hold every integer.
     whole: i128,
 }
 
-trait Convert: Copy {
+pub trait Convert: Copy {
     fn widen(self) -> Wide;
     fn narrow(wide: Wide, from_integer: bool) -> Self;
+}
+
+/// Converts one float.
+#[inline(always)]
+pub fn convert<A: Convert, T: Convert>(value: A) -> T {
+    T::narrow(value.widen(), false)
+}
+
+/// The `f32` beside `x` whose last bit is set, unless `x` is one. Rounding that again is as good as rounding `x` once.
+#[inline(always)]
+fn rounded_to_odd(x: f64) -> f32 {
+    let (nearest, back) = (x as f32, f64::from(x as f32).abs());
+    let (is_above, is_below) = (back > x.abs(), back < x.abs());
+    f32::from_bits((nearest.to_bits() - u32::from(is_above)) | u32::from(is_above | is_below))
+}
+
+/// As `bf16::from_f32`, without its branches.
+#[inline(always)]
+fn to_brain_half(x: f32) -> bf16 {
+    let rounded = x.to_bits().wrapping_add(0x7fff + (x.to_bits() >> 16 & 1));
+    bf16::from_bits((if x.is_nan() { x.to_bits() | 1 << 22 } else { rounded } >> 16) as u16)
+}
+
+#[inline(always)]
+fn to_half(x: f64) -> f16 {
+    cfg_select! {
+        target_arch = "nvptx64" => {
+            let bits;
+            // SAFETY: the instruction touches only its two registers.
+            unsafe { core::arch::asm!("cvt.rn.f16.f64 {}, {};", out(reg16) bits, in(reg64) x, options(pure, nomem)) };
+            f16::from_bits(bits)
+        }
+        _ => f16::from_f32(rounded_to_odd(x)),
+    }
+}
+
+#[inline(always)]
+fn from_half(x: f16) -> f32 {
+    cfg_select! {
+        target_arch = "nvptx64" => {
+            let single;
+            // SAFETY: the instruction touches only its two registers.
+            unsafe { core::arch::asm!("cvt.f32.f16 {}, {};", out(reg32) single, in(reg16) x.to_bits(), options(pure, nomem)) };
+            single
+        }
+        _ => x.to_f32(),
+    }
 }
 
 macro_rules! conversions {
@@ -46,8 +93,8 @@ macro_rules! conversions {
 
 conversions!(integers i8, u8, i16, u16, i32, u32, i64, u64);
 conversions! {
-    f16: |x| (x.to_f32().into(), 0.0, 0), |wide, _| Self::from_f64(wide.re);
-    bf16: |x| (x.to_f32().into(), 0.0, 0), |wide, _| Self::from_f64(wide.re);
+    f16: |x| (from_half(x).into(), 0.0, 0), |wide, _| to_half(wide.re);
+    bf16: |x| (x.to_f32().into(), 0.0, 0), |wide, _| to_brain_half(rounded_to_odd(wide.re));
     f32: |x| (x.into(), 0.0, 0), |wide, _| wide.re as f32;
     f64: |x| (x, 0.0, 0), |wide, _| wide.re;
     Complex<f32>: |z| (z.re.into(), z.im.into(), 0), |wide, _| Self::new(wide.re as f32, wide.im as f32);

@@ -1,7 +1,8 @@
 //! The functions that are applied element by element.
 
+use super::super::elementary::{any_pow, exp, ln, pow, sin, tanh};
 use super::super::float::Float;
-use super::super::number::{Number, elementary};
+use super::super::number::Number;
 use super::each_lane;
 
 /// A function of `a`, or of `a` and `b`.
@@ -52,27 +53,24 @@ impl Function {
             };
         }
         if LONG {
-            let quick: [(T::Part, bool); N] = match self {
-                _ if T::IS_COMPLEX => [(T::Part::ZERO, false); N],
-                Self::Exp => lanes!(|a, _| elementary::exp(a.real())),
-                Self::Ln => lanes!(|a, _| elementary::ln(a.real())),
-                Self::Sin | Self::Cos => lanes!(|a, _| elementary::sin(a.real(), (self == Self::Cos).into())),
-                Self::Tanh => lanes!(|a, _| elementary::tanh(a.real())),
-                _ => lanes!(|a, b| elementary::pow(a.real(), b.real())),
-            };
-            let all_valid = quick.iter().fold(true, |all, lane| all & lane.1);
-            let mut values = each_lane(
-                #[inline(always)]
-                |lane| T::of_real(quick[lane].0),
-            );
-            if !all_valid {
-                for lane in 0..N {
-                    if !quick[lane].1 {
-                        values[lane] = self.apply_long(a[lane], b[lane]);
+            let quarters = (self == Self::Cos).into();
+            // Lanes whose quick value is not valid get the other. That is not inlined, so that they share its code.
+            macro_rules! mended {
+                (|$x:ident, $y:pat_param| $quick:expr, |$found:pat_param, $quarters:pat_param| $any:expr) => {{
+                    #[inline(never)]
+                    fn any<T: Number>($x: T, $y: T, $found: T, $quarters: i32) -> T {
+                        $any
                     }
-                }
+                    mend(lanes!(|$x, $y| $quick), |lane, found| any(a[lane], b[lane], found, quarters))
+                }};
             }
-            return values;
+            return match self {
+                Self::Exp => mended!(|a, _| exp::<T, false>(a), |_, _| exp::<T, true>(a).0),
+                Self::Ln => mended!(|a, _| ln::<T, false>(a), |_, _| ln::<T, true>(a).0),
+                Self::Tanh => mended!(|a, _| tanh::<T, false>(a), |_, _| tanh::<T, true>(a).0),
+                Self::Pow => mended!(|a, b| pow(a, b), |found, _| any_pow(a, b, found)),
+                _ => mended!(|a, _| sin::<T, false>(a, quarters), |_, quarters| sin::<T, true>(a, quarters).0),
+            };
         }
         match self {
             // Multiplying a complex infinity by one would make a NaN.
@@ -97,17 +95,21 @@ impl Function {
             _ => a,
         }
     }
+}
 
-    /// Not inlined, so that the lanes share one copy of the code.
-    #[inline(never)]
-    fn apply_long<T: Number>(self, a: T, b: T) -> T {
-        match self {
-            Self::Exp => a.exponential(),
-            Self::Ln => a.logarithm(),
-            Self::Sin => a.sine(),
-            Self::Cos => a.cosine(),
-            Self::Tanh => a.hyperbolic_tangent(),
-            _ => a.power(b),
+/// The values in `quick`, with each that is not valid replaced by what `any` makes of its lane and itself.
+#[inline(always)]
+fn mend<T: Copy, const N: usize>(quick: [(T, bool); N], any: impl Fn(usize, T) -> T) -> [T; N] {
+    let mut values = each_lane(
+        #[inline(always)]
+        |lane| quick[lane].0,
+    );
+    if !quick.iter().fold(true, |all, lane| all & lane.1) {
+        for lane in 0..N {
+            if !quick[lane].1 {
+                values[lane] = any(lane, values[lane]);
+            }
         }
     }
+    values
 }

@@ -3,7 +3,7 @@
 mod cast;
 mod function;
 
-pub use cast::{Cast, Format};
+pub use cast::{Cast, Convert, Format, convert};
 pub use function::Function;
 
 use super::number::Number;
@@ -17,9 +17,13 @@ pub struct Axis {
     pub strides: [i64; 3],
 }
 
+impl Axis {
+    pub const UNUSED: Self = Self { len: 1, strides: [0; 3] };
+}
+
 /// As `array::from_fn`, which is not always inlined and then leaves its array in slow local memory.
 #[inline(always)]
-fn each_lane<V: Copy, const N: usize>(value: impl Fn(usize) -> V) -> [V; N] {
+pub fn each_lane<V: Copy, const N: usize>(value: impl Fn(usize) -> V) -> [V; N] {
     let mut values = [value(0); N];
     for (lane, place) in values.iter_mut().enumerate().skip(1) {
         *place = value(lane);
@@ -73,17 +77,12 @@ impl Mask {
     }
 }
 
-/// Sixteen bytes that move in one instruction.
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-struct Packet<T, const N: usize>([T; N]);
-
-/// `to = function(from[0], from[1])`. `N` elements make 16 bytes, and `LONG` is [`Function::is_long`].
+/// `to = function(from[0], from[1])`. `LONG` is [`Function::is_long`].
 ///
 /// An input may be the output itself, element for element, but may not otherwise overlap it.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Map<T, const N: usize, const LONG: bool> {
+pub struct Map<T, const LONG: bool> {
     pub to: *mut T,
     /// Null where the input is one of `values`.
     pub from: [*const T; 2],
@@ -100,10 +99,7 @@ pub struct Map<T, const N: usize, const LONG: bool> {
     pub real: [bool; 3],
 }
 
-/// Packets that a thread has in flight at once. One alone leaves the memory idle.
-const PACKETS: u64 = 2;
-
-impl<T: Number, const N: usize, const LONG: bool> Map<T, N, LONG> {
+impl<T: Number, const LONG: bool> Map<T, LONG> {
     /// The same map with its factors and its one-element inputs read.
     ///
     /// # Safety
@@ -127,7 +123,7 @@ impl<T: Number, const N: usize, const LONG: bool> Map<T, N, LONG> {
     }
 
     #[inline(always)]
-    fn is_uniform(&self, input: usize) -> bool {
+    pub fn is_uniform(&self, input: usize) -> bool {
         self.from[input].is_null() || self.axes.iter().all(|axis| axis.strides[input + 1] == 0)
     }
 
@@ -168,70 +164,35 @@ impl<T: Number, const N: usize, const LONG: bool> Map<T, N, LONG> {
         is_dense(0) && (0..2).all(|input| self.is_uniform(input) || is_dense(input + 1))
     }
 
-    /// How many whole packets the operands start with. The other elements go one by one.
-    #[inline(always)]
-    fn packets(&self) -> u64 {
-        let start = |input: usize| if self.is_uniform(input) { 0 } else { self.from[input].addr() };
-        let aligned = (self.to.addr() | start(0) | start(1)).is_multiple_of(16);
-        let one_line = self.axes[1].len * self.axes[2].len == 1 && self.mask == Mask::All;
-        if aligned && one_line && self.has_dense_lines() { self.axes[0].len / N as u64 } else { 0 }
-    }
-
     /// # Safety
     ///
-    /// The map is resolved, and the packet exists.
+    /// The map is resolved, and the element exists and is this thread's alone.
     #[inline(always)]
-    unsafe fn load_packet(&self, input: usize, packet: u64) -> [T; N] {
-        if self.from[input].is_null() {
-            return [self.values[input]; N];
+    pub unsafe fn element(&self, place: [u64; 3]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let inputs = [[self.load(0, offset(&self.axes, place, 1))], [self.load(1, offset(&self.axes, place, 2))]];
+            self.store(offset(&self.axes, place, 0), self.function.apply::<T, 1, LONG>(inputs, self.factors)[0]);
         }
-        // SAFETY: the caller's promise, and `packets` saw the alignment.
-        let mut lanes = unsafe { *self.from[input].cast::<Packet<T, N>>().add(packet as usize) }.0;
-        for lane in &mut lanes {
-            *lane = lane.conjugate_if(self.conjugate[input]);
-        }
-        lanes
     }
 }
 
-impl<T: Number, const N: usize, const LONG: bool> Kernel for Map<T, N, LONG> {
+impl<T: Number, const LONG: bool> Kernel for Map<T, LONG> {
     #[inline]
     fn grid(&self) -> Grid {
-        let packets = self.packets();
-        let threads = packets.div_ceil(PACKETS).max(element_count(&self.axes) - packets * N as u64);
         // Enough to fill any GPU. Past that, looping spreads each thread's cost of starting over more elements.
-        Grid { blocks: threads.div_ceil(256).clamp(1, 4096) as u32, threads: 256, shared_bytes: 0 }
+        Grid { blocks: element_count(&self.axes).div_ceil(256).clamp(1, 4096) as u32, threads: 256, shared_bytes: 0 }
     }
 
     #[inline(always)]
     unsafe fn run(&self, thread: &impl Thread) {
-        // SAFETY: the caller's promise. Each packet and each element falls to one thread.
+        // SAFETY: the caller's promise. Each element falls to one thread.
         unsafe {
-            let (packets, map) = (self.packets(), self.resolved());
-            let part = packets.div_ceil(PACKETS);
-            for first in thread.share_of(part) {
-                let mut inputs = [[[T::ZERO; N]; 2]; PACKETS as usize];
-                for (turn, inputs) in inputs.iter_mut().enumerate() {
-                    let packet = first + turn as u64 * part;
-                    if packet < packets {
-                        *inputs = [map.load_packet(0, packet), map.load_packet(1, packet)];
-                    }
-                }
-                for (turn, &inputs) in inputs.iter().enumerate() {
-                    let packet = first + turn as u64 * part;
-                    if packet < packets {
-                        let lanes = map.function.apply::<T, N, LONG>(inputs, map.factors);
-                        *map.to.cast::<Packet<T, N>>().add(packet as usize) = Packet(lanes);
-                    }
-                }
-            }
-            let done = packets * N as u64;
-            for index in thread.share_of(element_count(&map.axes) - done) {
-                let place @ [i, j, _] = coordinates(&map.axes, done + index);
+            let map = self.resolved();
+            for index in thread.share_of(element_count(&map.axes)) {
+                let place @ [i, j, _] = coordinates(&map.axes, index);
                 if map.mask.keeps(i, j) {
-                    let inputs =
-                        [[map.load(0, offset(&map.axes, place, 1))], [map.load(1, offset(&map.axes, place, 2))]];
-                    map.store(offset(&map.axes, place, 0), map.function.apply::<T, 1, LONG>(inputs, map.factors)[0]);
+                    map.element(place);
                 }
             }
         }

@@ -1,10 +1,11 @@
 //! The four types of BLAS behind one trait.
 
-pub mod elementary;
+mod exponent;
 
 use core::ops::{Add, Mul, Neg, Sub};
 
-use num_complex::{Complex, ComplexFloat};
+pub use exponent::Exponent;
+use num_complex::Complex;
 
 use super::float::Float;
 
@@ -14,7 +15,7 @@ pub type C64 = Complex<f64>;
 pub trait Number:
     Copy + PartialEq + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
 {
-    type Part: elementary::Exponent + Number<Part = Self::Part>;
+    type Part: Exponent + Number<Part = Self::Part>;
     const IS_COMPLEX: bool;
     const ZERO: Self;
     const ONE: Self;
@@ -29,12 +30,6 @@ pub trait Number:
     fn over(self, divisor: Self) -> Self;
     fn magnitude(self) -> Self::Part;
     fn square_root(self) -> Self;
-    fn exponential(self) -> Self;
-    fn logarithm(self) -> Self;
-    fn sine(self) -> Self;
-    fn cosine(self) -> Self;
-    fn hyperbolic_tangent(self) -> Self;
-    fn power(self, exponent: Self) -> Self;
 
     #[inline(always)]
     fn of_real(real: Self::Part) -> Self {
@@ -64,15 +59,6 @@ pub trait Number:
     }
 }
 
-macro_rules! forward {
-    ($($ours:ident = $theirs:ident),+) => {$(
-        #[inline(always)]
-        fn $ours(self) -> Self {
-            ComplexFloat::$theirs(self)
-        }
-    )+};
-}
-
 macro_rules! numbers {
     ($($real:ident),+) => {$(
         impl Number for $real {
@@ -80,8 +66,6 @@ macro_rules! numbers {
             const IS_COMPLEX: bool = false;
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
-
-            forward!(exponential = exp, logarithm = ln, sine = sin, cosine = cos, hyperbolic_tangent = tanh);
 
             #[inline(always)]
             fn real(self) -> Self {
@@ -117,11 +101,6 @@ macro_rules! numbers {
             fn square_root(self) -> Self {
                 self.root()
             }
-
-            #[inline(always)]
-            fn power(self, exponent: Self) -> Self {
-                ComplexFloat::powf(self, exponent)
-            }
         }
 
         impl Number for Complex<$real> {
@@ -129,8 +108,6 @@ macro_rules! numbers {
             const IS_COMPLEX: bool = true;
             const ZERO: Self = Self::new(0.0, 0.0);
             const ONE: Self = Self::new(1.0, 0.0);
-
-            forward!(exponential = exp, logarithm = ln, sine = sin, cosine = cos);
 
             #[inline(always)]
             fn real(self) -> $real {
@@ -178,21 +155,6 @@ macro_rules! numbers {
                 let small = if large == 0.0 { 0.0 } else { self.im.abs() / (2.0 * large) };
                 let (re, im) = if self.re >= 0.0 { (large, small) } else { (small, large) };
                 Self::new(re, im.copysign(self.im))
-            }
-
-            #[inline(always)]
-            fn hyperbolic_tangent(self) -> Self {
-                // Past this the real part is 1 to working precision, and the usual quotient would soon overflow.
-                if self.re.abs() > 20.0 { Self::new((1.0 as $real).copysign(self.re), 0.0) } else { self.tanh() }
-            }
-
-            #[inline(always)]
-            fn power(self, exponent: Self) -> Self {
-                match (self == Self::ZERO, exponent == Self::ZERO) {
-                    (_, true) => Self::ONE,
-                    (true, _) if exponent.re > 0.0 => Self::ZERO,
-                    _ => (exponent * self.ln()).exp(),
-                }
             }
         }
     )+};

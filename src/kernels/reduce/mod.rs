@@ -1,5 +1,8 @@
 //! Reductions of a vector to one number. They accumulate in `f64`, in an order that only the length decides.
 
+use core::ops::Range;
+
+use super::dense::packet;
 use super::float::Float;
 use super::number::Number;
 use super::thread::{Grid, Kernel, Thread, WARP};
@@ -28,6 +31,13 @@ pub enum Reduction {
 #[repr(C)]
 pub struct Partial([f64; 3]);
 
+impl Partial {
+    #[inline(always)]
+    fn of_pick(key: f64, index: u64) -> Self {
+        Self(if key.is_nan() { [0.0, index as f64, 1.0] } else { [key, index as f64, 0.0] })
+    }
+}
+
 const fn two_to(exponent: i64) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
 }
@@ -40,6 +50,11 @@ const SHRINK: f64 = two_to(-538);
 
 impl Reduction {
     #[inline(always)]
+    pub fn is_dot(self) -> bool {
+        matches!(self, Self::Dot | Self::DotConj)
+    }
+
+    #[inline(always)]
     pub fn picks(self) -> bool {
         self as u8 >= Self::Iamax as u8
     }
@@ -49,17 +64,18 @@ impl Reduction {
         Partial(if self.picks() { [f64::NEG_INFINITY, f64::INFINITY, 0.0] } else { [0.0; 3] })
     }
 
+    /// What a pick maximises.
+    #[inline(always)]
+    pub fn key<T: Number>(self, x: T) -> T::Part {
+        let measure = if matches!(self, Self::Iamax | Self::Iamin) { x.size() } else { x.real() };
+        if matches!(self, Self::Iamax | Self::Max) { measure } else { -measure }
+    }
+
     /// `so_far` with element `index` taken in.
     #[inline(always)]
     pub fn step<T: Number>(self, so_far: Partial, [x, y]: [T; 2], index: u64) -> Partial {
         let Partial([mut p, mut q, mut r]) = so_far;
         let (re, im) = (x.real().wide(), x.imaginary().wide());
-        let pick = |key: f64| {
-            let (key, is_nan) = if key.has_nan() { (0.0, 1.0) } else { (key, 0.0) };
-            // Indices only rise within one scan, so a tie never wins.
-            let wins = r == 0.0 && (is_nan > 0.0 || key > p || q == f64::INFINITY);
-            if wins { Partial([key, index as f64, is_nan]) } else { so_far }
-        };
         match self {
             Self::Dot | Self::DotConj if !T::IS_COMPLEX => p = re.fma(y.real().wide(), p),
             Self::Dot | Self::DotConj => {
@@ -67,7 +83,7 @@ impl Reduction {
                     (if self == Self::Dot { im } else { -im }, y.real().wide(), y.imaginary().wide());
                 (p, q) = (re.fma(y_re, (-im).fma(y_im, p)), re.fma(y_im, im.fma(y_re, q)));
             }
-            Self::Sum => (p, q) = (p + re, q + im),
+            Self::Sum => (p, q) = (p + re, if T::IS_COMPLEX { q + im } else { q }),
             Self::Asum => p += x.size().wide(),
             Self::Nrm2 => {
                 for part in [re, im].into_iter().take(1 + usize::from(T::IS_COMPLEX)) {
@@ -79,10 +95,7 @@ impl Reduction {
                     }
                 }
             }
-            Self::Iamax => return pick(x.size().wide()),
-            Self::Iamin => return pick(-x.size().wide()),
-            Self::Max => return pick(re),
-            Self::Min => return pick(-re),
+            _ => return self.merge(so_far, Partial::of_pick(self.key(x).wide(), index)),
         }
         Partial([p, q, r])
     }
@@ -110,9 +123,12 @@ fn norm(Partial([small, middling, large]): Partial) -> f64 {
 }
 
 /// Reduces `x`, or `x` and `y`, in one launch of one block, or else in one of many and a second that merges theirs.
+///
+/// A thread takes `N` neighbouring elements at a time, which make 16 bytes. The dot products need more registers than
+/// the rest, so they have a kernel of their own, in which `DOT` is set.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Reduce<T> {
+pub struct Reduce<T, const N: usize, const DOT: bool> {
     /// A `T`, a real for a norm, or a `u64` for an index; or if `wide`, an `f64`.
     pub result: *mut u8,
     /// The logically first elements. `y` is null unless this is a dot product, and `x` in the second launch.
@@ -127,19 +143,30 @@ pub struct Reduce<T> {
     pub strides: [i64; 2],
     pub parts: u32,
     pub reduction: Reduction,
+    /// Whether to write the result again at [`ECHO_BYTES`], where the host is watching for it.
+    pub echoes: bool,
     pub wide: bool,
 }
 
+/// Two words, counted from the start of the result. Each is written whole and once.
+pub const ECHO_BYTES: Range<usize> = 16..32;
+/// A second launch costs as much as one block takes for this many elements.
+pub const ONE_LAUNCH: u64 = 8192;
+
 const THREADS: u32 = 256;
-/// Reads that a thread has in flight at once.
-const READS: usize = 8;
+/// Packets of each vector that a thread has in flight at once.
+const PACKETS: usize = 4;
 
-/// Into how many parts a vector is best cut. A second launch costs as much as one block takes for 8192 elements.
-pub fn parts_for(len: u64) -> u32 {
-    if len <= 8192 { 1 } else { len.div_ceil(u64::from(THREADS) * READS as u64).min(2048) as u32 }
-}
+impl<T: Number, const N: usize, const DOT: bool> Reduce<T, N, DOT> {
+    /// The elements that a block takes at once.
+    const TILE: u64 = THREADS as u64 * (PACKETS * N) as u64;
 
-impl<T: Number> Reduce<T> {
+    /// Into how many parts the vector is best cut.
+    #[inline]
+    pub fn best_parts(&self) -> u32 {
+        if self.len <= ONE_LAUNCH { 1 } else { self.len.div_ceil(Self::TILE).min(2048) as u32 }
+    }
+
     /// # Safety
     ///
     /// The element exists.
@@ -148,6 +175,24 @@ impl<T: Number> Reduce<T> {
         // SAFETY: the caller's promise.
         let at = |start: *const T, stride: i64| unsafe { *start.offset((index as i64 * stride) as isize) };
         [at(self.x, self.strides[0]), if self.y.is_null() { T::ZERO } else { at(self.y, self.strides[1]) }]
+    }
+
+    /// # Safety
+    ///
+    /// `result` is valid, and `V` has no padding and at most 16 bytes.
+    #[inline(always)]
+    unsafe fn put<V: Copy>(&self, value: V) {
+        let mut words = [0u64; 2];
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.echoes {
+                *words.as_mut_ptr().cast() = value;
+                let echo = self.result.add(ECHO_BYTES.start).cast::<u64>();
+                echo.write_volatile(words[0]);
+                echo.add(1).write_volatile(words[1]);
+            }
+            *self.result.cast() = value;
+        }
     }
 
     /// Writes the result.
@@ -163,16 +208,87 @@ impl<T: Number> Reduce<T> {
         unsafe {
             let sum = p + if self.start_at.is_null() { self.start } else { (*self.start_at).real().wide() };
             match self.reduction {
-                _ if self.wide => *self.result.cast() = sum,
-                Reduction::Dot | Reduction::DotConj | Reduction::Sum => {
-                    *self.result.cast() = T::of_parts(part(sum), part(q))
-                }
-                Reduction::Asum => *self.result.cast() = part(p),
-                Reduction::Nrm2 => *self.result.cast() = part(norm(total)),
-                Reduction::Iamax | Reduction::Iamin => *self.result.cast() = if self.len == 0 { 0 } else { q as u64 },
-                Reduction::Max => *self.result.cast() = part(extreme),
-                Reduction::Min => *self.result.cast() = part(-extreme),
+                _ if self.wide => self.put(sum),
+                Reduction::Dot | Reduction::DotConj | Reduction::Sum => self.put(T::of_parts(part(sum), part(q))),
+                Reduction::Asum => self.put(part(p)),
+                Reduction::Nrm2 => self.put(part(norm(total))),
+                Reduction::Iamax | Reduction::Iamin => self.put(if self.len == 0 { 0 } else { q as u64 }),
+                Reduction::Max => self.put(part(extreme)),
+                Reduction::Min => self.put(part(-extreme)),
             }
+        }
+    }
+
+    /// How far an element of a thread's tile is from its first.
+    #[inline(always)]
+    fn place(turn: usize, lane: usize) -> u32 {
+        (turn * THREADS as usize * N + lane) as u32
+    }
+
+    /// The tile of one vector that starts at element `first`. Only the places below `left` exist, and the rest are zero.
+    ///
+    /// # Safety
+    ///
+    /// The vector is valid.
+    #[inline(always)]
+    unsafe fn tile(start: *const T, stride: i64, first: u64, left: u32) -> [[T; N]; PACKETS] {
+        let (mut at, mut tile) = (start.wrapping_offset((first as i64 * stride) as isize), [[T::ZERO; N]; PACKETS]);
+        if stride == 1 && start.addr().is_multiple_of(packet::BYTES) && Self::place(PACKETS - 1, N) <= left {
+            for (turn, lanes) in tile.iter_mut().enumerate() {
+                // SAFETY: the caller's promise, and the packet is aligned and in bounds.
+                *lanes = unsafe { packet::load(at.add(Self::place(turn, 0) as usize)) };
+            }
+            return tile;
+        }
+        for (turn, lanes) in tile.iter_mut().enumerate() {
+            for (lane, element) in lanes.iter_mut().enumerate() {
+                if Self::place(turn, lane) < left {
+                    // SAFETY: the caller's promise, and the element is in bounds.
+                    *element = unsafe { *at };
+                }
+                // Stepping takes fewer registers than an offset for each element would.
+                let step = if lane + 1 < N { 1 } else { Self::place(1, 0) - lane as u32 };
+                at = at.wrapping_offset((i64::from(step) * stride) as isize);
+            }
+        }
+        tile
+    }
+
+    /// `total` with a tile of `x` taken in, and for a dot product the same tile of `y`.
+    ///
+    /// # Safety
+    ///
+    /// The vectors are valid.
+    #[inline(always)]
+    unsafe fn take_in(
+        &self,
+        reduction: Reduction,
+        mut total: Partial,
+        x: [[T; N]; PACKETS],
+        first: u64,
+        left: u32,
+    ) -> Partial {
+        let y = match reduction {
+            // SAFETY: the caller's promise.
+            Reduction::Dot | Reduction::DotConj => unsafe { Self::tile(self.y, self.strides[1], first, left) },
+            _ => x,
+        };
+        // A pick is made in the narrow type first, since that is far cheaper than a step.
+        let (mut best, mut best_place) = (reduction.key(x[0][0]), 0);
+        for turn in 0..PACKETS {
+            for lane in 0..N {
+                let (key, place) = (reduction.key(x[turn][lane]), Self::place(turn, lane));
+                if !reduction.picks() {
+                    total = reduction.step(total, [x[turn][lane], y[turn][lane]], 0);
+                } else if (place < left) & !best.has_nan() & ((key > best) | key.has_nan()) {
+                    (best, best_place) = (key, place);
+                }
+            }
+        }
+        if reduction.picks() {
+            reduction.merge(total, Partial::of_pick(best.wide(), first + u64::from(best_place)))
+        } else {
+            total
         }
     }
 
@@ -183,36 +299,24 @@ impl<T: Number> Reduce<T> {
     /// The vectors are valid.
     #[inline(always)]
     unsafe fn scan(&self, thread: &impl Thread) -> Partial {
-        const TILE: u64 = THREADS as u64 * READS as u64;
-        let (mut total, mut first) =
-            (self.reduction.nothing(), u64::from(thread.block()) * TILE + u64::from(thread.index()));
+        let mut total = self.reduction.nothing();
+        let mut first = u64::from(thread.block()) * Self::TILE + u64::from(thread.index()) * N as u64;
         while first < self.len {
-            let turns = ((self.len - first).min(TILE) as u32).div_ceil(THREADS) as usize;
-            let mut elements = [[T::ZERO; 2]; READS];
-            for (operand, start) in [self.x, self.y].into_iter().enumerate() {
-                let mut at = start.wrapping_offset((first as i64 * self.strides[operand]) as isize);
-                for (turn, element) in elements.iter_mut().enumerate() {
-                    if turn < turns && !start.is_null() {
-                        // SAFETY: the caller's promise, and the index is in bounds.
-                        element[operand] = unsafe { *at };
-                    }
-                    at = at.wrapping_offset((i64::from(THREADS) * self.strides[operand]) as isize);
+            let left = (self.len - first).min(Self::TILE) as u32;
+            // SAFETY: the caller's promise.
+            unsafe {
+                let x = Self::tile(self.x, self.strides[0], first, left);
+                macro_rules! among {
+                    ($($reduction:ident)+; $last:ident) => {
+                        match self.reduction {
+                            $(Reduction::$reduction => self.take_in(Reduction::$reduction, total, x, first, left),)+
+                            _ => self.take_in(Reduction::$last, total, x, first, left),
+                        }
+                    };
                 }
+                total = if DOT { among!(DotConj; Dot) } else { among!(Sum Asum Nrm2 Iamax Iamin Max; Min) };
             }
-            macro_rules! take_in {
-                ($($reduction:ident)+) => {
-                    match self.reduction {$(
-                        Reduction::$reduction => for (turn, &element) in elements.iter().enumerate() {
-                            // Zeros past the end add nothing, but could be picked.
-                            if !Reduction::$reduction.picks() || turn < turns {
-                                total = Reduction::$reduction.step(total, element, first + turn as u64 * u64::from(THREADS));
-                            }
-                        },
-                    )+}
-                };
-            }
-            take_in!(Dot DotConj Sum Asum Nrm2 Iamax Iamin Max Min);
-            first += TILE * u64::from(thread.blocks());
+            first += Self::TILE * u64::from(thread.blocks());
         }
         total
     }
@@ -228,7 +332,7 @@ impl<T: Number> Reduce<T> {
     }
 }
 
-impl<T: Number> Kernel for Reduce<T> {
+impl<T: Number, const N: usize, const DOT: bool> Kernel for Reduce<T, N, DOT> {
     fn grid(&self) -> Grid {
         let blocks = if self.x.is_null() { 1 } else { self.parts };
         Grid { blocks, threads: THREADS, shared_bytes: THREADS / WARP * size_of::<Partial>() as u32 }

@@ -13,6 +13,8 @@ const POINTERS: &[(&[&str], &[Mode])] = &[
     (&["scale_", "pointers"], &[Write]),
     (&["symmetrize_"], &[Write, Read]),
     (&["map_", "gemm_"], &[Write, Read, Read, Read, Read]),
+    (&["level2_product"], &[Write, Read, Read, Read, Read]),
+    (&["level2_update"], &[Write, Read, Read, Read]),
     (&["cast"], &[Write, Read]),
     (&["reduce_"], &[Write, Read, Read, Write, Read]),
     (&["rotation_"], &[Write, Write, Write, Write, Read]),

@@ -7,7 +7,7 @@ use super::{POISON, completed, dominant, in_triangle, mirror, poisoned, splice, 
 use crate::support::{C64, Dense, Placed, Scene, Suite, cases, scenes};
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite for scalars: gemv, gbmv, symv_hemv_hbmv_hpmv, triangles, outer_products, rank_updates);
+    cases!(suite for scalars: gemv, gbmv, symv_hemv_hbmv_hpmv, triangles, outer_products, rank_updates, large);
     cases!(suite for [f32, f64]: sbmv_spmv_spr_spr2);
 }
 
@@ -70,7 +70,8 @@ struct Square<T> {
 
 impl<T: Scalar> Square<T> {
     fn new(scene: &Scene<'_>, n: usize, diag: Diag) -> Result<Self> {
-        let (uplo, layout, width) = (scene.uplo(), scene.layout(), scene.size(6));
+        let (uplo, layout, width) =
+            (scene.uplo(), scene.layout(), scene.size(scene.one_of(&[6, n])).max(n / 128 * 100));
         let diagonals = if uplo == Uplo::Lower { [width, 0] } else { [0, width] };
         let values = scene.put_matrix::<T>(&banded(&dominant(&scene.dense::<T>(n, n)), diagonals))?.values;
         let stored = poisoned(&values, uplo, diag);
@@ -138,37 +139,40 @@ fn gbmv<T: Scalar>(queue: &Queue) -> Result<()> {
 }
 
 fn symv_hemv_hbmv_hpmv<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 96, |scene| {
-        let (a, which) = (Square::<T>::new(scene, scene.size(30), Diag::NonUnit)?, scene.below(4));
-        let (uplo, full) = a.full();
-        scene.check_product(&vary!(a.variant, completed(&a.values, a.uplo, which > 0)), |alpha, x, beta, y| match which
-        {
-            0 => blas::symv(queue, uplo, alpha, full, x, beta, y),
-            1 => blas::hemv(queue, uplo, alpha, full, x, beta, y),
-            2 => blas::hbmv(queue, alpha, a.band(), x, beta, y),
-            _ => blas::hpmv(queue, alpha, a.packed(), x, beta, y),
-        })
+    scenes(queue, 96, |scene| mirrored_product::<T>(scene, scene.size(30)))
+}
+
+fn mirrored_product<T: Scalar>(scene: &Scene<'_>, n: usize) -> Result<()> {
+    let (queue, a, which) = (scene.queue, Square::<T>::new(scene, n, Diag::NonUnit)?, scene.below(4));
+    let (uplo, full) = a.full();
+    scene.check_product(&vary!(a.variant, completed(&a.values, a.uplo, which > 0)), |alpha, x, beta, y| match which {
+        0 => blas::symv(queue, uplo, alpha, full, x, beta, y),
+        1 => blas::hemv(queue, uplo, alpha, full, x, beta, y),
+        2 => blas::hbmv(queue, alpha, a.band(), x, beta, y),
+        _ => blas::hpmv(queue, alpha, a.packed(), x, beta, y),
     })
 }
 
 fn triangles<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 128, |scene| {
-        let (n, diag, which) = (scene.size(30), scene.diag(), scene.below(6));
-        let (a, mut x) = (Square::<T>::new(scene, n, diag)?, scene.vector::<T>(n)?);
-        let ((uplo, full), out) = (a.full(), &mut x.vector_mut());
-        match which {
-            0 => blas::trmv(queue, uplo, diag, full, out),
-            1 => blas::tbmv(queue, diag, a.band(), out),
-            2 => blas::tpmv(queue, diag, a.packed(), out),
-            3 => blas::trsv(queue, uplo, diag, full, out),
-            4 => blas::tbsv(queue, diag, a.band(), out),
-            _ => blas::tpsv(queue, diag, a.packed(), out),
-        }?;
-        let (values, found) = (vary!(a.variant, triangle(&a.values, a.uplo, diag)), x.fetch(queue)?);
-        let (left, right) = if which < 3 { (found, &values * &x.values) } else { (&values * &found, x.values) };
-        left.assert_near::<T>(&right, n + 8);
-        Ok(())
-    })
+    scenes(queue, 128, |scene| triangle_and_vector::<T>(scene, scene.size(scene.one_of(&[30, 30, 80]))))
+}
+
+fn triangle_and_vector<T: Scalar>(scene: &Scene<'_>, n: usize) -> Result<()> {
+    let (queue, diag, which) = (scene.queue, scene.diag(), scene.below(6));
+    let (a, mut x) = (Square::<T>::new(scene, n, diag)?, scene.vector::<T>(n)?);
+    let ((uplo, full), out) = (a.full(), &mut x.vector_mut());
+    match which {
+        0 => blas::trmv(queue, uplo, diag, full, out),
+        1 => blas::tbmv(queue, diag, a.band(), out),
+        2 => blas::tpmv(queue, diag, a.packed(), out),
+        3 => blas::trsv(queue, uplo, diag, full, out),
+        4 => blas::tbsv(queue, diag, a.band(), out),
+        _ => blas::tpsv(queue, diag, a.packed(), out),
+    }?;
+    let (values, found) = (vary!(a.variant, triangle(&a.values, a.uplo, diag)), x.fetch(queue)?);
+    let (left, right) = if which < 3 { (found, &values * &x.values) } else { (&values * &found, x.values) };
+    left.assert_near::<T>(&right, n + 8);
+    Ok(())
 }
 
 fn outer_products<T: Scalar>(queue: &Queue) -> Result<()> {
@@ -193,8 +197,8 @@ struct Update<T> {
 }
 
 impl<T: Scalar> Update<T> {
-    fn new(scene: &Scene<'_>, alpha: C64) -> Result<Self> {
-        let (n, uplo, layout) = (scene.size(30), scene.uplo(), scene.layout());
+    fn new(scene: &Scene<'_>, n: usize, alpha: C64) -> Result<Self> {
+        let (uplo, layout) = (scene.uplo(), scene.layout());
         let full = scene.matrix::<T>(n, n)?;
         let packed = scene.put_matrix_in(&pack(&full.values, uplo, layout), Layout::ColMajor)?;
         Ok(Self { alpha, x: scene.vector(n)?, y: scene.vector(n)?, full, packed, uplo, layout })
@@ -213,23 +217,32 @@ impl<T: Scalar> Update<T> {
 }
 
 fn rank_updates<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 96, |scene| {
-        let (two, hermitian) = (scene.flag(), scene.below(3) > 0);
-        let alpha = if hermitian && !two { scene.coefficient::<T::Real>() } else { scene.coefficient::<T>() };
-        let (mut u, packed) = (Update::<T>::new(scene, alpha)?, hermitian && scene.flag());
-        let (x, y, full, real, alpha) =
-            (u.x.vector(), u.y.vector(), &mut u.full.matrix_mut(), T::Real::from_c64(alpha), T::from_c64(alpha));
-        let triangle = Packed::new(u.packed.matrix_mut().col_mut(0)?, u.uplo, u.layout);
-        match (hermitian, two, packed) {
-            (false, false, _) => blas::syr(queue, u.uplo, alpha, x, full),
-            (false, true, _) => blas::syr2(queue, u.uplo, alpha, x, y, full),
-            (true, false, false) => blas::her(queue, u.uplo, real, x, full),
-            (true, true, false) => blas::her2(queue, u.uplo, alpha, x, y, full),
-            (true, false, true) => blas::hpr(queue, real, x, triangle),
-            (true, true, true) => blas::hpr2(queue, alpha, x, y, triangle),
-        }?;
-        u.check(queue, hermitian, two, packed)
+    scenes(queue, 96, |scene| rank_update::<T>(scene, scene.size(30)))
+}
+
+/// Large enough for several threads of the host, and for a GPU's choice between kernels to change.
+fn large<T: Scalar>(queue: &Queue) -> Result<()> {
+    scenes(queue, 12, |scene| {
+        scene.one_of(&[mirrored_product::<T>, triangle_and_vector::<T>, rank_update::<T>])(scene, 515 + scene.below(8))
     })
+}
+
+fn rank_update<T: Scalar>(scene: &Scene<'_>, n: usize) -> Result<()> {
+    let (queue, two, hermitian) = (scene.queue, scene.flag(), scene.below(3) > 0);
+    let alpha = if hermitian && !two { scene.coefficient::<T::Real>() } else { scene.coefficient::<T>() };
+    let (mut u, packed) = (Update::<T>::new(scene, n, alpha)?, hermitian && scene.flag());
+    let (x, y, full, real, alpha) =
+        (u.x.vector(), u.y.vector(), &mut u.full.matrix_mut(), T::Real::from_c64(alpha), T::from_c64(alpha));
+    let triangle = Packed::new(u.packed.matrix_mut().col_mut(0)?, u.uplo, u.layout);
+    match (hermitian, two, packed) {
+        (false, false, _) => blas::syr(queue, u.uplo, alpha, x, full),
+        (false, true, _) => blas::syr2(queue, u.uplo, alpha, x, y, full),
+        (true, false, false) => blas::her(queue, u.uplo, real, x, full),
+        (true, true, false) => blas::her2(queue, u.uplo, alpha, x, y, full),
+        (true, false, true) => blas::hpr(queue, real, x, triangle),
+        (true, true, true) => blas::hpr2(queue, alpha, x, y, triangle),
+    }?;
+    u.check(queue, hermitian, two, packed)
 }
 
 fn sbmv_spmv_spr_spr2<T: Real>(queue: &Queue) -> Result<()> {
@@ -239,7 +252,7 @@ fn sbmv_spmv_spr_spr2<T: Real>(queue: &Queue) -> Result<()> {
             true => blas::sbmv(queue, alpha, a.band(), x, beta, y),
             false => blas::spmv(queue, alpha, a.packed(), x, beta, y),
         })?;
-        let mut u = Update::<T>::new(scene, scene.coefficient::<T>())?;
+        let mut u = Update::<T>::new(scene, scene.size(30), scene.coefficient::<T>())?;
         let (alpha, triangle) =
             (T::from_c64(u.alpha), Packed::new(u.packed.matrix_mut().col_mut(0)?, u.uplo, u.layout));
         match flag {

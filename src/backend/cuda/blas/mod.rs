@@ -6,6 +6,7 @@ mod level1;
 mod level2;
 mod level3;
 mod small_gemm;
+mod small_level2;
 
 use cudarc::cublas::sys::cublasOperation_t::{self, CUBLAS_OP_C, CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cublas::sys::cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST};
@@ -137,6 +138,17 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
             // These become maps.
             Routine::Axpy { x, .. } | Routine::Scal { x, .. } if caller.executor.takes_update(x.len) => {
                 Ok(Outcome::Declined)
+            }
+            Routine::Geam { c, .. } if op.batch == 1 && caller.executor.takes_update(c.rows * c.cols) => {
+                Ok(Outcome::Declined)
+            }
+            Routine::Mv { .. } | Routine::TriangularMv { .. } if caller.own_product(&op.routine)? == Outcome::Done => {
+                Ok(Outcome::Done)
+            }
+            Routine::Rank1 { .. } | Routine::SymmetricRank { .. }
+                if caller.own_update(&op.routine)? == Outcome::Done =>
+            {
+                Ok(Outcome::Done)
             }
             Routine::Axpy { alpha, x, y } => caller.axpy(alpha, x, y),
             Routine::Scal { alpha, real, x } => caller.scal(alpha, real, x),
