@@ -11,7 +11,7 @@ use super::thread::{Grid, Kernel, Thread};
 
 const THREADS: u32 = 256;
 /// Packets of each input that a thread has in flight at once. One alone leaves the memory idle.
-const PACKETS: u32 = 2;
+const PACKETS: usize = 2;
 
 /// Stands for every function that is not long and is not named here.
 pub const SHORT: u8 = Function::Linear as u8;
@@ -99,10 +99,38 @@ unsafe fn store<T: Number, const N: usize, const LONG: bool>(map: &Map<T, LONG>,
     }
 }
 
+/// Takes all of a thread's packets together, as `ALL` lanes, so that they share the branches and the constants.
+#[inline(always)]
+fn apply<T: Number, const N: usize, const ALL: usize, const LONG: bool>(
+    map: &Map<T, LONG>,
+    inputs: [[[T; N]; 2]; PACKETS],
+) -> [[T; N]; PACKETS] {
+    let lanes = each_lane(
+        #[inline(always)]
+        |input| {
+            let conjugate = T::IS_COMPLEX && map.conjugate[input] && !map.from[input].is_null();
+            each_lane(
+                #[inline(always)]
+                |lane| inputs[lane / N][input][lane % N].conjugate_if(conjugate),
+            )
+        },
+    );
+    let values = map.function.apply::<T, ALL, LONG>(lanes, map.factors);
+    each_lane(
+        #[inline(always)]
+        |turn| {
+            each_lane(
+                #[inline(always)]
+                |lane| values[turn * N + lane],
+            )
+        },
+    )
+}
+
 impl<T: Number, const N: usize, const LONG: bool, const FUNCTION: u8> Kernel for Dense<T, N, LONG, FUNCTION> {
     #[inline]
     fn grid(&self) -> Grid {
-        let blocks = self.0.axes[0].len.div_ceil(u64::from(THREADS * PACKETS) * N as u64);
+        let blocks = self.0.axes[0].len.div_ceil(u64::from(THREADS) * (PACKETS * N) as u64);
         Grid { blocks: blocks.max(1) as u32, threads: THREADS, shared_bytes: 0 }
     }
 
@@ -113,8 +141,8 @@ impl<T: Number, const N: usize, const LONG: bool, const FUNCTION: u8> Kernel for
             let map = self.specialised().resolved();
             let (len, step) = (map.axes[0].len as usize, THREADS as usize * N);
             let whole = len - len % N;
-            let first = thread.block() as usize * PACKETS as usize * step + thread.index() as usize * N;
-            let mut inputs = [[[map.values[0]; N], [map.values[1]; N]]; PACKETS as usize];
+            let first = thread.block() as usize * PACKETS * step + thread.index() as usize * N;
+            let mut inputs = [[[map.values[0]; N], [map.values[1]; N]]; PACKETS];
             for (turn, inputs) in inputs.iter_mut().enumerate() {
                 for (input, lanes) in inputs.iter_mut().enumerate() {
                     if (first + turn * step < whole) & !map.from[input].is_null() {
@@ -122,13 +150,14 @@ impl<T: Number, const N: usize, const LONG: bool, const FUNCTION: u8> Kernel for
                     }
                 }
             }
-            for (turn, inputs) in inputs.iter_mut().enumerate() {
-                for (input, lanes) in inputs.iter_mut().enumerate() {
-                    let conjugate = T::IS_COMPLEX && map.conjugate[input] && !map.from[input].is_null();
-                    *lanes = each_lane(|lane| lanes[lane].conjugate_if(conjugate));
-                }
+            let outputs = match N {
+                1 => apply::<T, N, 2, LONG>(&map, inputs),
+                2 => apply::<T, N, 4, LONG>(&map, inputs),
+                _ => apply::<T, N, 8, LONG>(&map, inputs),
+            };
+            for (turn, &lanes) in outputs.iter().enumerate() {
                 if first + turn * step < whole {
-                    store(&map, first + turn * step, map.function.apply::<T, N, LONG>(*inputs, map.factors));
+                    store(&map, first + turn * step, lanes);
                 }
             }
             if N > 1 && thread.block() == 0 && (thread.index() as usize) < len % N {

@@ -75,7 +75,7 @@ pub fn tanh<T: Number, const ANY: bool>(z: T) -> (T, bool) {
 #[inline(always)]
 pub fn pow<T: Number>(base: T, exponent: T) -> (T, bool) {
     if !T::IS_COMPLEX {
-        let (value, is_valid) = power::of_size(base.real(), exponent.real());
+        let (value, is_valid) = power::of_size::<_, false>(base.real(), exponent.real());
         return (T::of_real(value), is_valid);
     }
     let (logarithm, has_logarithm) = ln::<T, false>(base);

@@ -4,7 +4,7 @@ use core::f64::consts::LOG2_E;
 
 use super::super::float::Float;
 use super::super::number::Exponent;
-use super::real::{LN_2_PARTS, Real, ln_of_split, reduce, reduced_exp, series, split, within};
+use super::real::{LN_2_PARTS, Real, least_normal, ln_of_split, reduce, reduced_exp, series, split};
 
 /// The sum, and what rounding took from it. `a` is zero or the larger.
 #[inline(always)]
@@ -18,12 +18,11 @@ fn exact_product(a: f64, b: f64) -> (f64, f64) {
     (a * b, a.fma(b, -(a * b)))
 }
 
-/// The logarithm as the sum of a large number and a small one, to about 64 bits.
+/// The logarithm of what was split, as the sum of a large number and a small one, to about 64 bits.
 #[inline(always)]
-fn long_ln(x: f64) -> (f64, f64) {
+fn long_ln((mantissa, exponent): (f64, i32)) -> (f64, f64) {
     const TWO_THIRDS_REST: f64 = 3.700743415417188e-17;
     // ln(1 + f) = 2 s + s³ slope, where s = f / (2 + f) and slope = 2/3 + 2 s²/5 + ...
-    let (mantissa, exponent) = split(x);
     let (f, inverse, exponent) = (mantissa - 1.0, 1f64.quotient(mantissa + 1.0), f64::from(exponent));
     let s = f * inverse;
     let s_rest = (-s).fma(f, s.fma(-2.0, f)) * inverse;
@@ -42,22 +41,24 @@ fn long_ln(x: f64) -> (f64, f64) {
 }
 
 /// `|base|^exponent`, or NaN where that is far out of range; and whether it is the answer.
+///
+/// It means nothing for a zero `base`, nor without `ANY` for a subnormal one.
 #[inline(always)]
-pub fn of_size<F: Real>(base: F, exponent: F) -> (F, bool) {
+pub fn of_size<F: Real, const ANY: bool>(base: F, exponent: F) -> (F, bool) {
     let size = base.magnitude();
+    // The product is NaN unless the base is finite.
+    let ((mantissa, scale), exponent) = (if ANY { split(size) } else { size.split() }, size.fma(F::ZERO, exponent));
     let (k, r, fits) = if F::IS_SINGLE {
-        let (mantissa, scale) = split(size);
         let product = ln_of_split((mantissa.wide(), scale), 5) * exponent.wide();
         let (k, r) = reduce::<f64, 1>(product, LOG2_E, LN_2_PARTS);
         (k, r, product.abs() < 170.0)
     } else {
-        let (logarithm, logarithm_rest) = long_ln(size.wide());
+        let (logarithm, logarithm_rest) = long_ln((mantissa.wide(), scale));
         let (product, product_rest) = exact_product(logarithm, exponent.wide());
         let (k, r) = reduce::<f64, 2>(product, LOG2_E, LN_2_PARTS);
         (k, r + logarithm_rest.fma(exponent.wide(), product_rest), product.abs() < 1400.0)
     };
-    let fits = fits & (size > F::ZERO) & within(size, f64::INFINITY, f64::INFINITY);
-    (reduced_exp(k, F::of(r)) * if fits { F::ONE } else { F::of(f64::NAN) }, fits & (base > F::ZERO))
+    (reduced_exp(k, F::of(r)) * if fits { F::ONE } else { F::of(f64::NAN) }, fits & (base >= least_normal()))
 }
 
 /// The power, given what [`of_size`] found.
@@ -71,7 +72,8 @@ pub fn completed<F: Real>(base: F, exponent: F, found: F) -> F {
     if base.has_nan() || exponent.has_nan() || (base < F::ZERO && size < infinity && !is_whole(exponent)) {
         return F::of(f64::NAN);
     }
-    let value = match found.has_nan() {
+    let found = if size < least_normal() { of_size::<F, true>(base, exponent).0 } else { found };
+    let value = match found.has_nan() || size == F::ZERO {
         false => found,
         true if size == F::ONE => size,
         true if (size > F::ONE) == (exponent > F::ZERO) => infinity,
