@@ -295,6 +295,6 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
     orders.dedup();
     in_type::<f32>(report, gpu, &dense, &orders)?;
     in_type::<f64>(report, gpu, &dense, &orders)?;
-    in_type::<Complex<f32>>(report, gpu, &dense, &[3, 13, 30])?;
-    in_type::<Complex<f64>>(report, gpu, &dense, &[3, 13, 30])
+    in_type::<Complex<f32>>(report, gpu, &dense, &[5, 9, 17, 30])?;
+    in_type::<Complex<f64>>(report, gpu, &dense, &[5, 9, 17, 30])
 }

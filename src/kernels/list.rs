@@ -183,6 +183,9 @@ macro_rules! with_kernel_list {
                 getrf_upto4_f32: factor::Lu<f32, 4, 4>,
                 getrf_upto8_f32: factor::Lu<f32, 8, 2>,
                 getrf_upto16_f32: factor::Lu<f32, 16, 2>,
+            }
+            getrf_large_f32 in factor, solver, number {
+                getrf_upto24_f32: factor::Lu<f32, 24, 3>,
                 getrf_upto32_f32: factor::Lu<f32, 32, 2>,
             }
             potrf_f32 in factor, solver, number {
@@ -201,6 +204,9 @@ macro_rules! with_kernel_list {
                 getrf_upto4_f64: factor::Lu<f64, 4, 2>,
                 getrf_upto8_f64: factor::Lu<f64, 8, 2>,
                 getrf_upto16_f64: factor::Lu<f64, 16, 2>,
+            }
+            getrf_large_f64 in factor, solver, number {
+                getrf_upto24_f64: factor::Lu<f64, 24, 3>,
                 getrf_upto32_f64: factor::Lu<f64, 32, 2>,
             }
             potrf_f64 in factor, solver, number {

@@ -19,7 +19,7 @@ const RUSTFLAGS: &str =
 const UNROLL: &str = "-Cllvm-args=-unroll-threshold=100000";
 /// Entry points for which the driver would take so many registers that too few warps fit, and the most that each gets.
 const REGISTER_LIMITS: &[(&str, u32)] =
-    &[("getrf_upto32_f64", 168), ("getrf_upto16_f64", 96), ("getrf_upto32_f32", 96)];
+    &[("getrf_upto24_f32", 128), ("getrf_upto32_f32", 128), ("getrf_upto32_f64", 168)];
 
 /// Regenerates the PTX modules whose source has changed
 #[derive(clap::Args)]

@@ -51,7 +51,7 @@ fn check_engine<E: Engine>(entry: &str, known: &[u64]) {
     let (head, tail) = drawn.split_at_mut(3);
     for part in [head, tail] {
         let len = part.len() as u64;
-        launch(entry, Draw::<E, _> { stream: &raw mut stream, out: part.as_mut_ptr(), len, step: 1, law: Bits });
+        launch(entry, Draw::<E, _>::new(&raw mut stream, part.as_mut_ptr(), len, 1, Bits).unwrap());
     }
     let mut stepped = drawn.clone();
     stepped.fill(E::Word::default());

@@ -45,8 +45,9 @@ where
     Draw<E, L>: Entry,
 {
     let (len, step, first) = (out.len as u64, out.inc as i64, out.first(size_of::<L::Sample>()).address(regions));
+    let Some(draw) = Draw::new(pointer(stream), pointer(first), len, step, law) else { return Ok(()) };
     // SAFETY: the caller promises that the stream and the output are valid.
-    unsafe { launch(executor, Draw { stream: pointer(stream), out: pointer(first), len, step, law }) }
+    unsafe { launch(executor, draw) }
 }
 
 pub(crate) struct Generator {

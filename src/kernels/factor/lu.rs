@@ -215,6 +215,9 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Lu<T, N, ROWS> {
                 lane.step(j);
             }
 
+            // Finding its place afresh, by a number that the compiler cannot see through, frees registers in the loop.
+            let group = thread.shuffle_word(warp(thread), 0);
+            let Some(team) = Team::<_, T, N, ROWS>::new(thread, self.a, group) else { return };
             let rows = team.rows();
             thread.warp_barrier();
             for (j, column) in rows.0.iter().enumerate() {

@@ -50,7 +50,7 @@ impl<T, const N: usize, const ROWS: usize> Shape<T, N, ROWS> {
     const TEAMS: u32 = WARP / Self::LANES;
     /// From one column of a tile to the next, and from one tile to the next. The padding spreads them over the banks.
     pub const PITCH: u32 = N as u32 + (N >= 16) as u32;
-    const TILE: u32 = N as u32 * Self::PITCH + Self::LANES;
+    const TILE: u32 = (N as u32 * Self::PITCH) | Self::LANES;
     /// A warp's tiles, and then a word for each of their rows.
     const BYTES: u32 = (Self::TEAMS * (Self::TILE * size_of::<T>() as u32 + N as u32 * 4)).next_multiple_of(16);
 
@@ -134,14 +134,16 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
         let (Members { rows, cols, ld, is_row_major, .. }, n) = (self.a, N as u32);
         let ([len, lines], pitches) =
             if is_row_major { ([cols, rows], [Self::PITCH, 1]) } else { ([rows, cols], [1, Self::PITCH]) };
-        let (along, own_line) = (lane % n, lane / n % n);
-        let start = select(only_lower & is_row_major, along, 0);
-        let span = select(along < len, select(only_lower & !is_row_major, along + 1, lines).wrapping_sub(start), 0);
-        let corner = self.tiles.wrapping_add((lane / (n * n) * Self::TILE + along * pitches[0]) as usize);
+        // After this many turns a lane is at the same place along a line again, so it has few sums to do.
+        let period = n >> n.trailing_zeros();
         for turn in 0..N * ROWS {
-            let (member, line) = (turn as u32 * WARP / (n * n), turn as u32 * WARP / n % n + own_line);
+            let (own, passed) = (turn as u32 % period * WARP + lane, turn as u32 / period * period * WARP);
+            let (along, line, member) = (own % n, passed / n % n + own / n % n, passed / (n * n));
+            let start = select(only_lower & is_row_major, along, 0);
+            let span = select(along < len, select(only_lower & !is_row_major, along + 1, lines).wrapping_sub(start), 0);
+            let corner = self.tiles.wrapping_add((own / (n * n) * Self::TILE + along * pitches[0]) as usize);
             let cell = corner.wrapping_add((line * pitches[1]) as usize).wrapping_add((member * Self::TILE) as usize);
-            visit(turn, member + lane / (n * n), line.wrapping_sub(start) < span, line * ld + along, cell);
+            visit(turn, member + own / (n * n), line.wrapping_sub(start) < span, line * ld + along, cell);
         }
     }
 

@@ -17,11 +17,13 @@ pub struct Stream<E> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Draw<E: Engine, L: Law<E>> {
-    pub stream: *mut Stream<E>,
-    pub out: *mut L::Sample,
-    pub len: u64,
-    pub step: i64,
-    pub law: L,
+    stream: *mut Stream<E>,
+    out: *mut L::Sample,
+    len: u64,
+    step: i64,
+    /// Over all the samples. One GPU thread would take longer to find it than a short draw takes.
+    past: E::Jump,
+    law: L,
 }
 
 const THREADS: u32 = 256;
@@ -54,6 +56,11 @@ impl<E: Engine, L: Law<E>> Draw<E, L> {
     const SAMPLES_PER_RUN: usize = E::RUN / L::OUTPUTS;
 
     const RUN_BYTES: usize = Self::SAMPLES_PER_RUN * size_of::<L::Sample>();
+
+    /// `None` if there is nothing to draw.
+    pub fn new(stream: *mut Stream<E>, out: *mut L::Sample, len: u64, step: i64, law: L) -> Option<Self> {
+        Some(Self { stream, out, len, step, past: E::jump_over(len * L::OUTPUTS as u64)?, law })
+    }
 }
 
 impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
@@ -71,7 +78,7 @@ impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
         let start = unsafe {
             let start = (*self.stream).engine;
             if thread.arrives_last(&raw mut (*self.stream).readers) {
-                (*self.stream).engine = start.skipped(self.len * L::OUTPUTS as u64);
+                (*self.stream).engine = start.jumped(&self.past);
             }
             start
         };

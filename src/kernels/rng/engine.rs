@@ -27,7 +27,7 @@ pub const LONGEST_RUN: usize = 8;
 /// A position in a stream of outputs. Implementers are `#[repr(C)]` and made of `u32`s or `u64`s without padding.
 pub trait Engine: Copy {
     type Word: Word;
-    /// A fixed distance along the stream, in the form that is quickest to apply.
+    /// A fixed distance along the stream, in the form that is quickest to apply. It is laid out as in C.
     type Jump: Copy;
 
     /// [`rank`](Self::rank) is uniform below this.
@@ -61,23 +61,28 @@ pub trait Engine: Copy {
     /// The jump over `2^exponent` outputs, for an exponent below 64.
     fn power(exponent: u32) -> Self::Jump;
 
-    /// The jump that goes twice as far.
-    fn doubled(jump: Self::Jump) -> Self::Jump;
+    /// The jump that goes as far as both together.
+    fn joined(first: &Self::Jump, second: &Self::Jump) -> Self::Jump;
 
     fn jumped(self, jump: &Self::Jump) -> Self;
 
-    #[inline(never)]
-    fn skipped(self, outputs: u64) -> Self {
-        self.skipped_by_powers(outputs)
+    /// Gives `each` a few jumps that add up to `outputs`.
+    #[inline(always)]
+    fn for_jumps(outputs: u64, each: impl FnMut(&Self::Jump)) {
+        for_powers::<Self>(outputs, each);
     }
 
-    #[inline(always)]
-    fn skipped_by_powers(mut self, mut outputs: u64) -> Self {
-        while outputs != 0 {
-            self = self.jumped(&Self::power(outputs.trailing_zeros()));
-            outputs &= outputs - 1;
-        }
+    #[inline(never)]
+    fn skipped(mut self, outputs: u64) -> Self {
+        Self::for_jumps(outputs, |jump| self = self.jumped(jump));
         self
+    }
+
+    /// The jump over `outputs`, unless there are none.
+    fn jump_over(outputs: u64) -> Option<Self::Jump> {
+        let mut whole = None;
+        Self::for_jumps(outputs, |jump| whole = Some(whole.map_or(*jump, |whole| Self::joined(&whole, jump))));
+        whole
     }
 
     /// Skips a 192-bit number of outputs, given low word first.
@@ -85,7 +90,7 @@ pub trait Engine: Copy {
     fn skipped_far(mut self, [low, middle, high]: [u64; 3]) -> Self {
         let (mut rest, mut jump) = (u128::from(high) << 64 | u128::from(middle), Self::power(63));
         while rest != 0 {
-            jump = Self::doubled(jump);
+            jump = Self::joined(&jump, &jump);
             if rest & 1 == 1 {
                 self = self.jumped(&jump);
             }
@@ -117,6 +122,15 @@ pub trait Engine: Copy {
         let rank: u64 = rank.into();
         let rank = if Self::MODULUS <= 1 << 32 { T::of_u32(rank as u32) } else { T::of_u64(rank) };
         rank.fma(T::of(1.0 / Self::MODULUS as f64), T::of(0.5 / Self::MODULUS as f64))
+    }
+}
+
+/// Gives `each` the jump for each bit of `outputs`.
+#[inline(always)]
+pub fn for_powers<E: Engine>(mut outputs: u64, mut each: impl FnMut(&E::Jump)) {
+    while outputs != 0 {
+        each(&E::power(outputs.trailing_zeros()));
+        outputs &= outputs - 1;
     }
 }
 

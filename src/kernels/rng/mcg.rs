@@ -61,8 +61,8 @@ impl<W: Word, const M: u64, const A: u64> Engine for Mcg<W, M, A> {
     }
 
     #[inline(always)]
-    fn doubled(jump: u64) -> u64 {
-        Self::square(jump)
+    fn joined(first: &u64, second: &u64) -> u64 {
+        Self::product(*first, *second)
     }
 
     #[inline(always)]

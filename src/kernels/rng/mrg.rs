@@ -1,6 +1,6 @@
 //! L'Ecuyer's combined multiple recursive generator MRG32k3a (1999).
 
-use super::engine::{Engine, powers};
+use super::engine::{Engine, for_powers, powers};
 
 type Matrix = [[u32; 3]; 3];
 
@@ -133,19 +133,19 @@ impl Engine for Mrg32k3a {
         POWERS[exponent as usize % 64]
     }
 
-    #[inline(never)]
-    fn skipped(mut self, mut outputs: u64) -> Self {
+    #[inline(always)]
+    fn for_jumps(mut outputs: u64, mut each: impl FnMut(&Self::Jump)) {
         for (multiples, shift) in MULTIPLES.iter().zip(DIGITS) {
             if let Some(jump) = multiples.get(((outputs >> shift) as usize % 64).wrapping_sub(1)) {
-                self = self.jumped(jump);
+                each(jump);
             }
             outputs &= !(63 << shift);
         }
-        self.skipped_by_powers(outputs)
+        for_powers::<Self>(outputs, each);
     }
 
-    fn doubled(jump: Self::Jump) -> Self::Jump {
-        square_both(jump)
+    fn joined(first: &Self::Jump, second: &Self::Jump) -> Self::Jump {
+        product(first, second)
     }
 
     #[inline(always)]

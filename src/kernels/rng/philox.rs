@@ -13,6 +13,22 @@ pub struct Philox {
     spent: u64,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Jump {
+    /// Low half first.
+    blocks: [u64; 2],
+    /// Up to three words more.
+    words: u64,
+}
+
+impl Jump {
+    #[inline(always)]
+    fn over(outputs: u64) -> Self {
+        Self { blocks: [outputs / 4, 0], words: outputs % 4 }
+    }
+}
+
 /// The four words that `key` gives for `counter`.
 #[inline(always)]
 pub fn block(key: u64, counter: [u32; 4]) -> [u32; 4] {
@@ -28,11 +44,6 @@ pub fn block(key: u64, counter: [u32; 4]) -> [u32; 4] {
 
 impl Philox {
     #[inline(always)]
-    fn counter(&self) -> u128 {
-        u128::from(self.counter[1]) << 64 | u128::from(self.counter[0])
-    }
-
-    #[inline(always)]
     fn counter_words(&self) -> [u32; 4] {
         let [low, high] = self.counter;
         [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32]
@@ -41,8 +52,7 @@ impl Philox {
 
 impl Engine for Philox {
     type Word = u32;
-    /// Whole blocks, and up to three words more.
-    type Jump = (u128, u64);
+    type Jump = Jump;
 
     const MODULUS: u64 = 1 << 32;
     const RUN: usize = 4;
@@ -102,26 +112,31 @@ impl Engine for Philox {
     }
 
     #[inline(always)]
-    fn power(exponent: u32) -> Self::Jump {
-        let outputs = 1u64 << exponent;
-        ((outputs / 4).into(), outputs % 4)
+    fn power(exponent: u32) -> Jump {
+        Jump::over(1 << exponent)
     }
 
     #[inline(always)]
-    fn doubled((blocks, words): Self::Jump) -> Self::Jump {
-        (blocks << 1 | u128::from(words / 2), words * 2 % 4)
+    fn joined(first: &Jump, second: &Jump) -> Jump {
+        let whole = |[low, high]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
+        let words = first.words + second.words;
+        let blocks = whole(first.blocks).wrapping_add(whole(second.blocks)).wrapping_add((words / 4).into());
+        Jump { blocks: [blocks as u64, (blocks >> 64) as u64], words: words % 4 }
     }
 
     #[inline(always)]
-    fn jumped(self, &(blocks, words): &Self::Jump) -> Self {
-        let spent = self.spent % 4 + words;
-        let counter = self.counter().wrapping_add(blocks).wrapping_add((spent / 4).into());
-        Self { counter: [counter as u64, (counter >> 64) as u64], spent: spent % 4, ..self }
+    fn jumped(self, jump: &Jump) -> Self {
+        let Jump { blocks, words } = Self::joined(&Jump { blocks: self.counter, words: self.spent % 4 }, jump);
+        Self { counter: blocks, spent: words, ..self }
     }
 
     #[inline(always)]
     fn skipped(self, outputs: u64) -> Self {
-        self.jumped(&((outputs / 4).into(), outputs % 4))
+        self.jumped(&Jump::over(outputs))
+    }
+
+    fn jump_over(outputs: u64) -> Option<Jump> {
+        (outputs > 0).then_some(Jump::over(outputs))
     }
 
     #[inline(always)]

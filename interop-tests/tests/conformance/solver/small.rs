@@ -24,7 +24,8 @@ fn count(scene: &Scene<'_>, n: usize) -> usize {
 
 fn every_order<T: Scalar>(queue: &Queue) -> Result<()> {
     // Emulated kernels are slow, so they get only the orders at which one kernel gives way to the next.
-    let orders = if is_real_cuda(queue.device()) { (1..=32).collect() } else { vec![1, 4, 5, 8, 9, 16, 17, 32] };
+    let orders =
+        if is_real_cuda(queue.device()) { (1..=32).collect() } else { vec![1, 4, 5, 8, 9, 16, 17, 24, 25, 32] };
     let done = Cell::new(0);
     scenes(queue, orders.len() as u32, |scene| {
         let n = orders[done.replace(done.get() + 1) % orders.len()];

@@ -2,12 +2,11 @@
 
 use std::ptr::null;
 
-use num_complex::Complex;
-
 use super::Caller;
 use crate::backend::cuda::kernel::{Entry, launch};
 use crate::error::Result;
 use crate::kernels::factor::{Cholesky, Lu, Members, Solve};
+use crate::kernels::number::{C32, C64};
 use crate::op::lapack::{Form, Routine};
 use crate::op::{Matrix, Outcome, Uplo, Vector};
 use crate::scalar::DType;
@@ -54,11 +53,11 @@ impl Caller<'_> {
         if !fits || !self.executor.takes_system(columns, batch) {
             return Ok(Outcome::Declined);
         }
-        /// Each entry is the most rows and columns, and then the rows that a lane has in LU and in the other kernels.
-        macro_rules! in_type {
-            ($T:ty: $($N:literal: $lu:literal $other:literal),+) => {
+        /// Each kernel of a list is given as the most rows and columns, and then the rows that a lane has.
+        macro_rules! first_that_fits {
+            ($method:ident::<$T:ty>$arguments:tt: $($N:literal / $ROWS:literal),+) => {
                 match largest {
-                    $(..=$N => self.enqueue::<$T, $N, $lu, $other>(a, job),)+
+                    $(..=$N => self.$method::<$T, $N, $ROWS>$arguments,)+
                     _ => return Ok(Outcome::Declined),
                 }
             };
@@ -66,49 +65,74 @@ impl Caller<'_> {
         // SAFETY: the caller's promise, and each kernel gets only the extents that it is for.
         #[allow(clippy::match_overlapping_arm, reason = "the first kernel that fits is the best")]
         unsafe {
-            match self.op.dtype {
-                DType::F32 => in_type!(f32: 4: 4 2, 8: 2 2, 16: 2 2, 32: 2 2),
-                DType::F64 => in_type!(f64: 4: 2 2, 8: 2 2, 16: 2 2, 32: 2 1),
-                DType::C32 => in_type!(Complex<f32>: 4: 2 2, 8: 2 2, 16: 1 1, 32: 1 1),
-                _ => in_type!(Complex<f64>: 4: 2 2, 8: 1 1, 16: 1 1, 32: 1 1),
+            match (self.op.dtype, job) {
+                (DType::F32, Job::Lu { pivots }) => first_that_fits!(lu::<f32>(a, pivots): 4/4, 8/2, 16/2, 24/3, 32/2),
+                (DType::F64, Job::Lu { pivots }) => first_that_fits!(lu::<f64>(a, pivots): 4/2, 8/2, 16/2, 24/3, 32/2),
+                (DType::C32, Job::Lu { pivots }) => first_that_fits!(lu::<C32>(a, pivots): 4/2, 8/2, 16/1, 32/1),
+                (_, Job::Lu { pivots }) => first_that_fits!(lu::<C64>(a, pivots): 4/2, 8/1, 16/1, 32/1),
+                (DType::F32, _) => first_that_fits!(triangular::<f32>(a, job): 4/2, 8/2, 16/2, 32/2),
+                (DType::F64, _) => first_that_fits!(triangular::<f64>(a, job): 4/2, 8/2, 16/2, 32/1),
+                (DType::C32, _) => first_that_fits!(triangular::<C32>(a, job): 4/2, 8/2, 16/1, 32/1),
+                _ => first_that_fits!(triangular::<C64>(a, job): 4/2, 8/1, 16/1, 32/1),
             }
         }?;
         Ok(Outcome::Done)
     }
 
+    /// Needs every size to be within the kernels' limit.
+    fn as_members<T>(&self, a: Matrix) -> Members<T> {
+        let [count, rows, cols, ld, step] = [self.op.batch, a.rows, a.cols, a.ld, a.step].map(|size| size as u32);
+        Members {
+            first: self.at(a.at),
+            count,
+            rows,
+            cols,
+            ld,
+            step,
+            is_row_major: !a.is_col_major(),
+            conjugate: a.conj,
+        }
+    }
+
     /// # Safety
     ///
     /// As for [`small`](Self::small). `a` has at most `N` rows and columns, and every size is within the kernels' limit.
-    unsafe fn enqueue<T, const N: usize, const LU: usize, const ROWS: usize>(&self, a: Matrix, job: Job) -> Result<()>
+    unsafe fn lu<T, const N: usize, const ROWS: usize>(&self, a: Matrix, pivots: Vector) -> Result<()>
     where
-        Lu<T, N, LU>: Entry,
+        Lu<T, N, ROWS>: Entry,
+    {
+        let kernel = Lu { sink: self.op.sink(self.regions), pivots: self.at(pivots.at), a: self.as_members(a) };
+        // SAFETY: the caller's promise.
+        unsafe { launch(self.executor, kernel) }
+    }
+
+    /// Runs a solve, or else Cholesky's factorisation.
+    ///
+    /// # Safety
+    ///
+    /// As for [`lu`](Self::lu).
+    unsafe fn triangular<T, const N: usize, const ROWS: usize>(&self, a: Matrix, job: Job) -> Result<()>
+    where
         Cholesky<T, N, ROWS>: Entry,
         Solve<T, N, ROWS>: Entry,
     {
-        let (executor, sink) = (&*self.executor, || self.op.sink(self.regions));
-        let [count, rows, cols, ld, step] = [self.op.batch, a.rows, a.cols, a.ld, a.step].map(|size| size as u32);
-        let (first, is_row_major) = (self.at(a.at), !a.is_col_major());
-        let a = Members { first, count, rows, cols, ld, step, is_row_major, conjugate: a.conj };
+        let a = self.as_members(a);
+        let Job::Solve { pivots, is_transposed, b } = job else {
+            // SAFETY: the caller's promise.
+            return unsafe { launch(self.executor, Cholesky { sink: self.op.sink(self.regions), a }) };
+        };
+        let [down, across] = b.strides().map(isize::unsigned_abs);
+        let kernel = Solve {
+            b: self.at(b.at),
+            pivots: pivots.map_or(null(), |pivots| self.at(pivots.at)),
+            a,
+            strides: [down, across, b.step],
+            pivot_step: pivots.map_or(0, |pivots| pivots.step),
+            columns: b.cols as u32,
+            shares: (ENOUGH_TEAMS / self.op.batch).clamp(1, b.cols) as u32,
+            is_transposed,
+        };
         // SAFETY: the caller's promise.
-        unsafe {
-            match job {
-                Job::Lu { pivots } => launch(executor, Lu { sink: sink(), pivots: self.at(pivots.at), a }),
-                Job::Cholesky => launch(executor, Cholesky { sink: sink(), a }),
-                Job::Solve { pivots, is_transposed, b } => {
-                    let [down, across] = b.strides().map(isize::unsigned_abs);
-                    let kernel = Solve {
-                        b: self.at(b.at),
-                        pivots: pivots.map_or(null(), |pivots| self.at(pivots.at)),
-                        a,
-                        strides: [down, across, b.step],
-                        pivot_step: pivots.map_or(0, |pivots| pivots.step),
-                        columns: b.cols as u32,
-                        shares: (ENOUGH_TEAMS / self.op.batch).clamp(1, b.cols) as u32,
-                        is_transposed,
-                    };
-                    launch(executor, kernel)
-                }
-            }
-        }
+        unsafe { launch(self.executor, kernel) }
     }
 }
