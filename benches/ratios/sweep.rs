@@ -150,9 +150,9 @@ struct Peer<'a> {
     /// `None` for a Fortran library on the host.
     gpu: Option<&'a Gpu>,
     queue: Queue,
-    /// For each level, the small and the large size.
+    /// For each level, the small and the large size. A third is drawn from those up to the large one.
     sizes: &'a [[usize; 2]],
-    targets: [f64; 2],
+    targets: [f64; 3],
 }
 
 #[repr(align(16))]
@@ -223,10 +223,12 @@ impl Peer<'_> {
     fn sweep<T: Scalar>(&self, report: &mut Report, letter: &str, routines: &[Routine<T>]) -> Result {
         type W = usize;
         type Function = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> i32;
-        let sizes =
-            self.sizes.iter().zip(1..).flat_map(|(sizes, level)| [0, 1].map(|large| (level, large, sizes[large])));
-        for (level, large, n) in sizes {
-            let (queue, calls) = (&self.queue, [100, 4][large]);
+        let sizes = self.sizes.iter().zip(1..).flat_map(|(&[small, large], level)| {
+            let [drawn] = crate::sizes::drawn(&format!("{} {letter} {level}", self.name), 2 * K + 1..=large);
+            [small, large, drawn].into_iter().zip(self.targets).map(move |(n, target)| (level, n, target))
+        });
+        for (level, n, target) in sizes {
+            let (queue, calls) = (&self.queue, if n.pow(level as u32) < 1 << 20 { 100 } else { 4 });
             let operands = &RefCell::new(Operands::<T>::new(queue, n, level)?);
             let (mut rows, mut pairs) = (Vec::new(), Vec::<[Box<dyn FnMut() -> f64>; 2]>::new());
             for &Routine(_, name, letters, ours) in routines.iter().filter(|routine| routine.0 == level) {
@@ -248,10 +250,11 @@ impl Peer<'_> {
                     pairs.push([Box::new(move || burst(calls, call, || queue.wait().unwrap())), Box::new(theirs)]);
                     // These need temporaries, whose cost is shown but has no target.
                     let is_composed = self.gpu.is_some()
-                        && (large, layout) == (1, Layout::RowMajor)
+                        && n > 128
+                        && layout == Layout::RowMajor
                         && ["zhemv", "zhpmv"].contains(&&*name);
                     let note = if is_composed { ", through temporaries" } else { "" };
-                    rows.push((format!("{name} {n}{suffix}{note}"), (!is_composed).then_some(self.targets[large])));
+                    rows.push((format!("{name} {n}{suffix}{note}"), (!is_composed).then_some(target)));
                 }
             }
             for ((name, target), times) in rows.iter().zip(self.medians(&mut pairs)) {
@@ -269,7 +272,7 @@ impl Peer<'_> {
 pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
     // SAFETY: the library is loaded already.
     let library = unsafe { Library::new("libcublas.so") }?;
-    let (sizes, targets) = (&[[1000, 30_000_000], [48, 6000], [48, 2500]], [1.0 / 1.07, 0.98]);
+    let (sizes, targets) = (&[[1000, 30_000_000], [48, 6000], [48, 2500]], [1.0 / 1.07, 0.98, 0.91]);
     Peer { name: "cuBLAS", library, gpu: Some(gpu), queue: gpu.queue.clone(), sizes, targets }.run(report)
 }
 
@@ -279,7 +282,7 @@ pub fn host(report: &mut Report, host: &Device) -> Result {
         println!("The host sweep did not run: OpenBLAS is not installed");
         return Ok(());
     };
-    let (sizes, targets) = (&[[5000, 4_000_000], [150, 2000]], [0.5; 2]);
+    let (sizes, targets) = (&[[5000, 4_000_000], [150, 2000]], [0.5; 3]);
     let peer = Peer { name: "OpenBLAS", library, gpu: None, queue: Queue::new(host)?, sizes, targets };
     let ran = peer.run(report);
     // Its threads may still be running.

@@ -5,7 +5,7 @@ use num_complex::Complex;
 use pulp::Simd;
 
 use super::Field;
-use crate::kernels::map::each_lane;
+use crate::kernels::lanes::each_lane;
 
 pub(super) trait Lanes: Pod {
     type Vector<S: Simd>: Pod;

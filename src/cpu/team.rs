@@ -1,6 +1,6 @@
 //! Shares short work between the caller and threads of the pool.
 //!
-//! A pass over a matrix takes about as long as waking the pool does. So the caller works too and never sleeps, and the
+//! A copy, or a pass over a matrix, takes about as long as waking the pool does. So the caller works too and never sleeps, and the
 //! pool's threads linger for the next call. Each keeps to the same share, which is then still in its cache.
 
 use std::ops::Range;
@@ -86,8 +86,27 @@ fn attend(share: usize) {
     }
 }
 
+/// Sends a thread to each seat for `shares` that has none. Those threads wake the others, which spares the caller.
 #[inline]
-fn at_most(shares: usize) -> usize {
+pub(super) fn call_up(shares: usize) {
+    fn staff(mut seats: Range<usize>) {
+        let Some(first) = seats.find(|&seat| !SEATS[seat].is_attended.swap(true, Relaxed)) else { return };
+        let Some(pool) = pool() else { return };
+        pool.spawn(move || {
+            let middle = seats.start.midpoint(seats.end);
+            staff(seats.start..middle);
+            staff(middle..seats.end);
+            attend(first);
+        });
+    }
+    if shares > 1 {
+        staff(1..shares);
+    }
+}
+
+/// As many of `shares` as there are threads for.
+#[inline]
+pub(super) fn at_most(shares: usize) -> usize {
     if shares < 2 { 1 } else { pool().map_or(1, |pool| pool.current_num_threads().min(shares).min(MOST_SHARES)) }
 }
 
@@ -116,10 +135,8 @@ pub(super) fn each_share(shares: usize, visit: &(dyn Fn(usize) + Sync)) {
     let mut refused = 0u64;
     for (share, seat) in SEATS.iter().enumerate().take(shares).skip(1) {
         refused |= u64::from(seat.offer.compare_exchange(null_mut(), offer, Release, Relaxed).is_err()) << share;
-        if !seat.is_attended.swap(true, Relaxed) {
-            pool().inspect(|pool| pool.spawn(move || attend(share)));
-        }
     }
+    call_up(shares);
     job.run(0);
     // The last to be called up are the likeliest not to have come.
     for (share, seat) in SEATS.iter().enumerate().take(shares).skip(1).rev() {

@@ -12,6 +12,8 @@ pub trait Float:
     + Div<Output = Self>
     + Neg<Output = Self>
 {
+    const LEAST_NORMAL: Self;
+
     fn of(value: f64) -> Self;
     fn of_i32(value: i32) -> Self;
     fn of_u32(value: u32) -> Self;
@@ -35,6 +37,8 @@ macro_rules! floats {
             use $ty as math;
 
             impl Float for $ty {
+                const LEAST_NORMAL: Self = Self::MIN_POSITIVE;
+
                 #[inline(always)]
                 fn of(value: f64) -> Self {
                     value as Self

@@ -12,6 +12,7 @@ pub mod factor;
 pub mod fft;
 pub mod float;
 pub mod gemm;
+pub mod lanes;
 pub mod level2;
 mod list;
 pub mod map;

@@ -12,7 +12,7 @@ use crate::cpu::simd::{add_scaled, with_simd};
 use crate::cpu::team::{each_piece, each_share, eager_shares_for, part, shares_for};
 use crate::cpu::threads::Shared;
 use crate::cpu::{Field, HostMemory};
-use crate::kernels::map::each_lane;
+use crate::kernels::lanes::each_lane;
 use crate::op::blas::{Shaped, Structure};
 use crate::op::{Matrix, Uplo, Vector};
 

@@ -6,8 +6,8 @@ use pulp::Simd;
 
 use crate::cpu::simd::sweep;
 use crate::cpu::{Field, HostMemory};
+use crate::kernels::lanes::each_lane;
 use crate::kernels::level2::Columns;
-use crate::kernels::map::each_lane;
 use crate::op::blas::{Shaped, Structure};
 use crate::op::{Diag, Ptr, Uplo};
 

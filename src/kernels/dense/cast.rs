@@ -2,7 +2,8 @@
 
 use half::{bf16, f16};
 
-use super::super::map::{Cast, Convert, Format, convert, each_lane};
+use super::super::lanes::each_lane;
+use super::super::map::{Cast, Convert, Format, convert};
 use super::super::thread::{Grid, Kernel, Thread};
 use super::{THREADS, packet};
 

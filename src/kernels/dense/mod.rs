@@ -5,7 +5,8 @@ pub mod packet;
 
 pub use cast::DenseCast;
 
-use super::map::{Axis, Function, Map, Mask, each_lane};
+use super::lanes::each_lane;
+use super::map::{Axis, Function, Map, Mask};
 use super::number::Number;
 use super::thread::{Grid, Kernel, Thread};
 

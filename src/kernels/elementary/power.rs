@@ -4,7 +4,7 @@ use core::f64::consts::LOG2_E;
 
 use super::super::float::Float;
 use super::super::number::Exponent;
-use super::real::{LN_2_PARTS, Real, least_normal, ln_of_split, reduce, reduced_exp, series, split};
+use super::real::{LN_2_PARTS, Real, ln_of_split, reduce, reduced_exp, series, split};
 
 /// The sum, and what rounding took from it. `a` is zero or the larger.
 #[inline(always)]
@@ -58,7 +58,7 @@ pub fn of_size<F: Real, const ANY: bool>(base: F, exponent: F) -> (F, bool) {
         let (k, r) = reduce::<f64, 2>(product, LOG2_E, LN_2_PARTS);
         (k, r + logarithm_rest.fma(exponent.wide(), product_rest), product.abs() < 1400.0)
     };
-    (reduced_exp(k, F::of(r)) * if fits { F::ONE } else { F::of(f64::NAN) }, fits & (base >= least_normal()))
+    (reduced_exp(k, F::of(r)) * if fits { F::ONE } else { F::of(f64::NAN) }, fits & (base >= F::LEAST_NORMAL))
 }
 
 /// The power, given what [`of_size`] found.
@@ -72,7 +72,7 @@ pub fn completed<F: Real>(base: F, exponent: F, found: F) -> F {
     if base.has_nan() || exponent.has_nan() || (base < F::ZERO && size < infinity && !is_whole(exponent)) {
         return F::of(f64::NAN);
     }
-    let found = if size < least_normal() { of_size::<F, true>(base, exponent).0 } else { found };
+    let found = if size < F::LEAST_NORMAL { of_size::<F, true>(base, exponent).0 } else { found };
     let value = match found.has_nan() || size == F::ZERO {
         false => found,
         true if size == F::ONE => size,

@@ -116,15 +116,10 @@ pub fn sinh_cosh<F: Real, const ANY: bool>(x: F) -> (F, F, bool) {
     ((half * growth.fma(inverse, growth)).with_sign_of(x), half * (growth + F::ONE + inverse), is_near)
 }
 
-#[inline(always)]
-pub fn least_normal<F: Real>() -> F {
-    F::of(by_width::<F, _>(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE))
-}
-
 /// As [`Exponent::split`], also for a subnormal number.
 #[inline(always)]
 pub fn split<F: Real>(x: F) -> (F, i32) {
-    let is_tiny = x < least_normal();
+    let is_tiny = x < F::LEAST_NORMAL;
     let (mantissa, exponent) = if is_tiny { x * F::two_to(64) } else { x }.split();
     (mantissa, if is_tiny { exponent - 64 } else { exponent })
 }

@@ -3,10 +3,10 @@
 use core::hint::select_unpredictable as select;
 
 use super::super::float::Float;
+use super::super::lanes::each_lane;
 use super::super::number::Number;
 use super::super::solver::{Cause, Sink};
 use super::super::thread::{Grid, Kernel, Thread};
-use super::each;
 use super::team::{Members, Shape, Team, pick, warp};
 
 /// Cholesky's factorisation of the lower triangle of square matrices.
@@ -32,13 +32,13 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Cholesky<T, N, ROW
             team.load(true);
             let mut rows = team.rows();
             for j in 0..n {
-                let is_mine = each(|slot| team.row(slot) == j);
+                let is_mine = each_lane(|slot| team.row(slot) == j);
                 let pivot = team.of_rank(pick(rows.0[0], is_mine).real(), j % (N / ROWS) as u32);
                 first_bad = select(pivot > T::Part::ZERO, first_bad, first_bad.min(j));
                 let root = pivot.root();
                 let scale = T::Part::ONE / root;
                 let done: [T; ROWS] =
-                    each(|slot| select(is_mine[slot], T::of_real(root), rows.0[0][slot].scaled(scale)));
+                    each_lane(|slot| select(is_mine[slot], T::of_real(root), rows.0[0][slot].scaled(scale)));
                 for (slot, &element) in done.iter().enumerate() {
                     if team.row(slot) >= j {
                         *team.cell(team.rank, j).add(slot * (N / ROWS)) = element;
@@ -47,7 +47,7 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Cholesky<T, N, ROW
                 thread.warp_barrier();
                 rows.advance(n - j, |place, column| {
                     let above = (*team.cell(j, j).add(place)).conjugate_if(true);
-                    each(|slot| above.times_plus(-done[slot], column[slot]))
+                    each_lane(|slot| above.times_plus(-done[slot], column[slot]))
                 });
             }
             team.store(true);

@@ -6,11 +6,12 @@
 use core::hint::select_unpredictable as select;
 
 use super::super::float::Float;
+use super::super::lanes::each_lane;
 use super::super::number::Number;
 use super::super::solver::{Cause, Sink};
 use super::super::thread::{Grid, Kernel, Thread, WARP};
+use super::Divisor;
 use super::team::{Members, Rows, Shape, Team, pick, warp};
-use super::{Divisor, each, least_normal};
 
 /// LU with partial pivoting. The 1-based row swaps of the members follow one another without gaps.
 #[derive(Clone, Copy)]
@@ -80,7 +81,7 @@ struct Elimination<'a, 'b, H, T, const N: usize, const ROWS: usize> {
 #[inline(always)]
 fn is_ordinary<T: Number, const N: usize, const ROWS: usize>(rows: &Rows<T, N, ROWS>) -> bool {
     let add_squares =
-        |sums: [T; ROWS], column: &[T; ROWS]| each(|slot| column[slot].times_plus(column[slot], sums[slot]));
+        |sums: [T; ROWS], column: &[T; ROWS]| each_lane(|slot| column[slot].times_plus(column[slot], sums[slot]));
     let sums = rows.0.iter().fold([T::ZERO; ROWS], add_squares);
     !sums.into_iter().fold(T::ZERO, |zero, sum| sum.times_plus(T::ZERO, zero)).has_nan()
 }
@@ -88,15 +89,16 @@ fn is_ordinary<T: Number, const N: usize, const ROWS: usize>(rows: &Rows<T, N, R
 impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_, H, T, N, ROWS> {
     #[inline(always)]
     fn is_left(&self, j: u32) -> [bool; ROWS] {
-        each(|slot| (self.positions[slot] >= j) & (self.positions[slot] < self.team.a.rows))
+        each_lane(|slot| (self.positions[slot] >= j) & (self.positions[slot] < self.team.a.rows))
     }
 
     /// The claims of this lane's rows by one `digit` of `sizes`, the largest of them, and the largest in the team.
     #[inline(always)]
     fn compete(&self, sizes: [u64; ROWS], digit: u32, competes: [bool; ROWS]) -> ([Claim; ROWS], Claim, Claim) {
         let Team { thread, rank, .. } = *self.team;
-        let claims =
-            each(|slot| Claim(select(competes[slot], Claim::new(sizes[slot], digit, self.positions[slot], rank).0, 0)));
+        let claims = each_lane(|slot| {
+            Claim(select(competes[slot], Claim::new(sizes[slot], digit, self.positions[slot], rank).0, 0))
+        });
         let own = claims.into_iter().fold(0, |best, claim| claim.0.max(best));
         // Three shuffles at once take little longer than one, and halve the number of rounds.
         let mut best = own;
@@ -115,17 +117,17 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_
     #[inline(always)]
     fn choose(&mut self, j: u32) -> (Claim, [T; ROWS]) {
         let (team, column) = (self.team, self.rows.0[0]);
-        let (claims, own, best) = self.compete(each(|slot| size_bits(column[slot])), 0, self.is_left(j));
-        let least = Claim::new(size_bits(least_normal::<T>()), 0, 31, 0);
+        let (claims, own, best) = self.compete(each_lane(|slot| size_bits(column[slot])), 0, self.is_left(j));
+        let least = Claim::new(size_bits(T::Part::LEAST_NORMAL), 0, 31, 0);
         // Each lane inverts its own candidate while the claims go round. Division is slow for tiny numbers, so a lane
         // without one takes any other number that the compiler does not know.
         let spare = T::of_real(T::Part::of_u32(team.a.cols));
-        let reciprocal = T::ONE.over(select(own >= least, pick(column, each(|slot| claims[slot] == own)), spare));
+        let reciprocal = T::ONE.over(select(own >= least, pick(column, each_lane(|slot| claims[slot] == own)), spare));
         // SAFETY: a number has no padding.
         let reciprocal = unsafe { team.of_rank(reciprocal, best.rank()) };
         let is_unclear = claims.into_iter().fold(best < least, |any, claim| any | (claim.ties(best) & (claim != best)));
         match team.thread.ballot(is_unclear | !self.is_ordinary) {
-            0 => (best, each(|slot| column[slot] * reciprocal)),
+            0 => (best, each_lane(|slot| column[slot] * reciprocal)),
             _ => self.choose_carefully(j),
         }
     }
@@ -135,21 +137,22 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_
     fn choose_carefully(&mut self, j: u32) -> (Claim, [T; ROWS]) {
         let (team, column) = (self.team, self.rows.0[0]);
         let sizes =
-            each(|slot| select(column[slot].has_nan() & (self.positions[slot] != j), 0, size_bits(column[slot])));
+            each_lane(|slot| select(column[slot].has_nan() & (self.positions[slot] != j), 0, size_bits(column[slot])));
         let (mut competes, mut best) = (self.is_left(j), Claim(0));
         for digit in 0..(8 * size_of::<T::Part>() as u32 - 1).div_ceil(Claim::DIGIT) {
             let claims;
             (claims, _, best) = self.compete(sizes, digit, competes);
-            competes = each(|slot| competes[slot] & claims[slot].ties(best));
+            competes = each_lane(|slot| competes[slot] & claims[slot].ties(best));
         }
         // The last columns of a wide matrix have no pivot, and swap nothing.
         best = select(j < team.a.rows, best, Claim::new(0, 0, j, 0));
         // SAFETY: a number has no padding.
-        let pivot =
-            unsafe { team.of_rank(pick(column, each(|slot| self.positions[slot] == best.position())), best.rank()) };
+        let pivot = unsafe {
+            team.of_rank(pick(column, each_lane(|slot| self.positions[slot] == best.position())), best.rank())
+        };
         self.first_zero = select(pivot == T::ZERO, self.first_zero.min(j), self.first_zero);
         let divisor = Divisor::new(select(pivot == T::ZERO, T::ONE, pivot));
-        (best, each(|slot| divisor.divide(column[slot])))
+        (best, each_lane(|slot| divisor.divide(column[slot])))
     }
 
     /// Finishes column `j` in the tile, and eliminates it from the rest.
@@ -161,9 +164,10 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_
     unsafe fn step(&mut self, j: u32) {
         let (team, old, len) = (self.team, self.positions, self.team.a.cols - j);
         let (claim, multipliers) = self.choose(j);
-        let is_pivot: [bool; ROWS] = each(|slot| old[slot] == claim.position());
-        self.positions = each(|slot| select(is_pivot[slot], j, select(old[slot] == j, claim.position(), old[slot])));
-        let is_below: [bool; ROWS] = each(|slot| self.positions[slot] > j);
+        let is_pivot: [bool; ROWS] = each_lane(|slot| old[slot] == claim.position());
+        self.positions =
+            each_lane(|slot| select(is_pivot[slot], j, select(old[slot] == j, claim.position(), old[slot])));
+        let is_below: [bool; ROWS] = each_lane(|slot| self.positions[slot] > j);
         let steps = team.a.rows.min(team.a.cols);
         // SAFETY: the caller's promise. The word is one of this team's, and the cells are in this lane's own rows.
         unsafe {
@@ -173,7 +177,7 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_
             // Rows that are done go on being updated, by a factor of zero. Only a number that is not finite changes
             // them then, so where there may be one, a row leaves the registers as soon as it is done.
             if !self.is_ordinary {
-                let start = team.cell(pick(each(|slot| team.row(slot)), is_pivot), j);
+                let start = team.cell(pick(each_lane(|slot| team.row(slot)), is_pivot), j);
                 let len = select(claim.rank() == team.rank && j < steps, len, 0);
                 for place in 1..N {
                     if (place as u32) < len {
@@ -187,10 +191,10 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_
                     *team.cell(team.rank, j).add(slot * (N / ROWS)) = element;
                 }
             }
-            let factors: [T; ROWS] = each(|slot| select(is_below[slot], -multipliers[slot], T::ZERO));
+            let factors: [T; ROWS] = each_lane(|slot| select(is_below[slot], -multipliers[slot], T::ZERO));
             self.rows.advance(len, |_, column| {
                 let above = team.of_rank(pick(column, is_pivot), claim.rank());
-                each(|slot| above.times_plus(factors[slot], column[slot]))
+                each_lane(|slot| above.times_plus(factors[slot], column[slot]))
             });
         }
     }
@@ -208,7 +212,7 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Lu<T, N, ROWS> {
         // exist compete, so the positions stay a permutation and the swaps are in range.
         unsafe {
             team.load(false);
-            let (rows, positions) = (team.rows(), each(|slot| team.row(slot)));
+            let (rows, positions) = (team.rows(), each_lane(|slot| team.row(slot)));
             let is_ordinary = thread.ballot(!is_ordinary(&rows)) == 0;
             let mut lane = Elimination { team, rows, positions, first_zero: u32::MAX, is_ordinary };
             for j in 0..self.a.cols {

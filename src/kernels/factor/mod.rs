@@ -16,11 +16,6 @@ pub use team::Members;
 use super::float::Float;
 use super::number::Number;
 
-#[inline(always)]
-fn least_normal<T: Number>() -> T::Part {
-    T::Part::of(if size_of::<T::Part>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE })
-}
-
 /// Divides by multiplying, as LAPACK does.
 #[derive(Clone, Copy)]
 struct Divisor<T: Number> {
@@ -32,7 +27,7 @@ struct Divisor<T: Number> {
 impl<T: Number> Divisor<T> {
     #[inline(always)]
     fn new(divisor: T) -> Self {
-        let scale = T::Part::of(if divisor.size() < least_normal::<T>() { (1u64 << 60) as f64 } else { 1.0 });
+        let scale = T::Part::of(if divisor.size() < T::Part::LEAST_NORMAL { (1u64 << 60) as f64 } else { 1.0 });
         Self { scale, reciprocal: T::ONE.over(divisor.scaled(scale)) }
     }
 
@@ -40,14 +35,4 @@ impl<T: Number> Divisor<T> {
     fn divide(self, value: T) -> T {
         value.scaled(self.scale) * self.reciprocal
     }
-}
-
-/// `[value(0), value(1), ..]`. Unlike `array::from_fn` this is always inlined, which keeps the array in registers.
-#[inline(always)]
-fn each<V: Copy, const LEN: usize>(value: impl Fn(usize) -> V) -> [V; LEN] {
-    let mut values = [value(0); LEN];
-    for (index, slot) in values.iter_mut().enumerate().skip(1) {
-        *slot = value(index);
-    }
-    values
 }

@@ -2,10 +2,11 @@
 
 use core::hint::select_unpredictable as select;
 
+use super::super::lanes::each_lane;
 use super::super::number::Number;
 use super::super::thread::{Grid, Kernel, Thread};
+use super::Divisor;
 use super::team::{Members, Shape, Team, warp};
-use super::{Divisor, each};
 
 /// Solves with the lower triangle of square matrices, and then with the upper one.
 #[derive(Clone, Copy)]
@@ -39,12 +40,13 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'_, H, T, N, 
     /// The rows that the 1-based swaps bring to this lane's.
     #[inline(always)]
     fn sources(&self, swaps: [u32; ROWS]) -> [u32; ROWS] {
-        let mut sources = each(|slot| self.row(slot));
+        let mut sources = each_lane(|slot| self.row(slot));
         self.for_rows(true, |slot, rank| {
             // SAFETY: an integer has no padding.
             let (row, other) = (rank + (slot * N / ROWS) as u32, unsafe { self.of_rank(swaps[slot], rank) } - 1);
-            sources =
-                each(|slot| select(sources[slot] == row, other, select(sources[slot] == other, row, sources[slot])));
+            sources = each_lane(|slot| {
+                select(sources[slot] == row, other, select(sources[slot] == other, row, sources[slot]))
+            });
         });
         sources
     }
@@ -67,7 +69,7 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'_, H, T, N, 
                 x[other] = select(is_open, updated, x[other]);
             }
         });
-        each(|slot| diagonal[slot].divide(x[slot]))
+        each_lane(|slot| diagonal[slot].divide(x[slot]))
     }
 }
 
@@ -81,20 +83,20 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Solve<T, N, ROWS> 
         let (group, mut column) = (warp(thread) / self.shares.max(1), warp(thread) % self.shares.max(1));
         let Some(team) = Team::<_, T, N, ROWS>::new(thread, self.a, group) else { return };
         let ([down, across, step], is_lu) = (self.strides, !self.pivots.is_null());
-        let own: [u32; ROWS] = each(|slot| team.row(slot));
+        let own: [u32; ROWS] = each_lane(|slot| team.row(slot));
         let exists = |slot: usize| own[slot] < self.a.rows;
         // SAFETY: the caller's promise. The tile is only read. The swaps permute the rows that exist, and a column of `b`
         // belongs to one warp, which reads it before a barrier and writes it after.
         unsafe {
             let pivots = self.pivots.wrapping_add(team.member() * self.pivot_step);
             let swaps: [u32; ROWS] =
-                each(|slot| if is_lu && exists(slot) { *pivots.add(own[slot] as usize) as u32 } else { 0 });
+                each_lane(|slot| if is_lu && exists(slot) { *pivots.add(own[slot] as usize) as u32 } else { 0 });
             team.load(!is_lu);
             let swapped = if is_lu { team.sources(swaps) } else { own };
             let diagonal: [_; ROWS] =
-                each(|slot| Divisor::new(select(exists(slot), *team.cell(own[slot], own[slot]), T::ONE)));
+                each_lane(|slot| Divisor::new(select(exists(slot), *team.cell(own[slot], own[slot]), T::ONE)));
             let unit_if = |is_unit: bool| {
-                each(|slot| Divisor {
+                each_lane(|slot| Divisor {
                     scale: select(is_unit, T::Part::ONE, diagonal[slot].scale),
                     reciprocal: select(is_unit, T::ONE, diagonal[slot].reciprocal),
                 })
@@ -109,7 +111,7 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Solve<T, N, ROWS> 
                 let b = self.b.add(team.member() * step + column as usize * across);
                 let at =
                     |slot: usize, is_swapped: bool| b.add(select(is_swapped, swapped[slot], own[slot]) as usize * down);
-                let x = each(|slot| if exists(slot) { *at(slot, !self.is_transposed) } else { T::ZERO });
+                let x = each_lane(|slot| if exists(slot) { *at(slot, !self.is_transposed) } else { T::ZERO });
                 let x = team.substitute(false, unit_if(is_lu && !self.is_transposed), lower, x);
                 let x = team.substitute(true, unit_if(self.is_transposed), upper, x);
                 thread.warp_barrier();

@@ -2,9 +2,9 @@
 
 use core::hint::select_unpredictable as select;
 
+use super::super::lanes::each_lane;
 use super::super::number::Number;
 use super::super::thread::{Grid, Thread, WARP};
-use super::each;
 
 /// Equally shaped matrices. No extent is zero.
 #[derive(Clone, Copy)]
@@ -197,7 +197,9 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
     #[inline(always)]
     pub unsafe fn rows(&self) -> Rows<T, N, ROWS> {
         // SAFETY: the caller's promise.
-        Rows(each(|j| each(|slot| unsafe { *self.cell(self.rank, j as u32).add(slot * Self::LANES as usize) })))
+        Rows(each_lane(|j| {
+            each_lane(|slot| unsafe { *self.cell(self.rank, j as u32).add(slot * Self::LANES as usize) })
+        }))
     }
 }
 

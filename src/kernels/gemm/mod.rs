@@ -1,7 +1,7 @@
 //! Matrix products that are too small for a vendor's kernels: single ones, and batches of tiny ones.
 
 use super::map::Mask;
-use super::number::Number;
+use super::number::{Number, coefficient};
 use super::thread::{Grid, Kernel, Thread, WARP};
 
 /// How an input is stored. It is read in lines, which are contiguous.
@@ -96,7 +96,7 @@ impl<T: Number> Product<T> {
         sums: [[T; ROWS]; COLS],
     ) {
         // SAFETY: the caller's promise.
-        let factor = |which: usize| unsafe { self.factors_at[which].as_ref() }.copied().unwrap_or(self.factors[which]);
+        let factor = |which: usize| unsafe { coefficient(self.factors_at[which], self.factors[which]) };
         let (alpha, beta, rows) = (factor(0), factor(1), if member < self.count { self.extents[0] } else { 0 });
         let offset = member * self.step + u64::from(corner[1]) * self.ldc + u64::from(corner[0]);
         let mut column = self.c.wrapping_add(offset as usize);

@@ -8,8 +8,6 @@ use core::ops::Range;
 pub use product::Product;
 pub use update::Update;
 
-use super::number::Number;
-
 /// Which elements of a column-major matrix are stored, and where.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -39,15 +37,4 @@ impl Columns {
         let curve = self.bend.wrapping_mul((j.wrapping_mul(j + 1) / 2) as isize);
         (self.corner + i + j * self.pitch).wrapping_add_signed(curve)
     }
-}
-
-/// A coefficient: what `at` points to, or if that is null, `value`.
-///
-/// # Safety
-///
-/// `at` is null or valid.
-#[inline(always)]
-unsafe fn coefficient<T: Number>(at: *const T, value: T) -> T {
-    // SAFETY: the caller's promise.
-    if at.is_null() { value } else { unsafe { *at } }
 }

@@ -1,8 +1,8 @@
 //! A matrix with short rows times a vector.
 
-use super::super::number::Number;
+use super::super::number::{Number, coefficient};
 use super::super::thread::{Grid, Kernel, Thread, WARP};
-use super::{Columns, coefficient};
+use super::Columns;
 
 /// Threads that share a row.
 const LANES: usize = 8;

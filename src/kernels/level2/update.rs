@@ -1,8 +1,8 @@
 //! Updates of rank one and two.
 
-use super::super::number::Number;
+use super::super::number::{Number, coefficient};
 use super::super::thread::{Grid, Kernel, Thread};
-use super::{Columns, coefficient};
+use super::Columns;
 
 const THREADS: usize = 128;
 /// Elements that a thread has in flight at once.

@@ -3,8 +3,9 @@
 use half::{bf16, f16};
 use num_complex::Complex;
 
+use super::super::lanes::each_lane;
 use super::super::thread::{Grid, Kernel, Thread};
-use super::{Axis, coordinates, each_lane, element_count, offset};
+use super::{Axis, coordinates, element_count, offset};
 
 /// Any number, without loss.
 #[derive(Clone, Copy)]

@@ -2,8 +2,8 @@
 
 use super::super::elementary::{any_pow, exp, ln, pow, sin, tanh};
 use super::super::float::Float;
+use super::super::lanes::each_lane;
 use super::super::number::Number;
-use super::each_lane;
 
 /// A function of `a`, or of `a` and `b`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

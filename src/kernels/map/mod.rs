@@ -6,7 +6,7 @@ mod function;
 pub use cast::{Cast, Convert, Format, convert};
 pub use function::Function;
 
-use super::number::Number;
+use super::number::{Number, coefficient};
 use super::thread::{Grid, Kernel, Thread};
 
 /// One dimension, with the strides of the output and the two inputs. Each counts its own operand's elements.
@@ -19,16 +19,6 @@ pub struct Axis {
 
 impl Axis {
     pub const UNUSED: Self = Self { len: 1, strides: [0; 3] };
-}
-
-/// As `array::from_fn`, which is not always inlined and then leaves its array in slow local memory.
-#[inline(always)]
-pub fn each_lane<V: Copy, const N: usize>(value: impl Fn(usize) -> V) -> [V; N] {
-    let mut values = [value(0); N];
-    for (lane, place) in values.iter_mut().enumerate().skip(1) {
-        *place = value(lane);
-    }
-    values
 }
 
 /// The place of element `index` on each axis, counting along the first fastest.
@@ -108,10 +98,8 @@ impl<T: Number, const LONG: bool> Map<T, LONG> {
     #[inline(always)]
     pub unsafe fn resolved(mut self) -> Self {
         for input in 0..2 {
-            if !self.factors_at[input].is_null() {
-                // SAFETY: the caller's promise.
-                self.factors[input] = unsafe { *self.factors_at[input] };
-            }
+            // SAFETY: the caller's promise.
+            self.factors[input] = unsafe { coefficient(self.factors_at[input], self.factors[input]) };
             if self.function == Function::Linear && self.factors[input] == T::ZERO {
                 (self.from[input], self.values[input]) = (core::ptr::null(), T::ZERO);
             } else if self.is_uniform(input) && self.from[input] != self.to {

@@ -161,3 +161,14 @@ macro_rules! numbers {
 }
 
 numbers!(f32, f64);
+
+/// A coefficient: what `at` points to, or if that is null, `value`.
+///
+/// # Safety
+///
+/// `at` is null or valid.
+#[inline(always)]
+pub unsafe fn coefficient<T: Copy>(at: *const T, value: T) -> T {
+    // SAFETY: the caller's promise.
+    if at.is_null() { value } else { unsafe { *at } }
+}

@@ -1,7 +1,7 @@
 //! Products with a matrix in compressed sparse rows.
 
 use super::each::Items;
-use super::number::Number;
+use super::number::{Number, coefficient};
 
 /// `i32` or `i64`, never negative.
 pub trait Position: Copy + Into<i64> {
@@ -42,7 +42,7 @@ impl<T: Number, I: Position> Product<T, I> {
         let [[y_down, y_across], [x_down, x_across]] = self.strides;
         // SAFETY: the caller's promise, and the structure was validated when the matrix was made.
         unsafe {
-            let factor = |which: usize| *self.factors_at[which].as_ref().unwrap_or(&self.factors[which]);
+            let factor = |which: usize| coefficient(self.factors_at[which], self.factors[which]);
             let (alpha, beta, mut sum) = (factor(0), factor(1), T::ZERO);
             let (x, y) = (
                 self.x.wrapping_offset(j as isize * x_across),
