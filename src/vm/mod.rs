@@ -127,7 +127,7 @@ pub fn conj<T: Scalar>(queue: &Queue, a: impl Operand<T>, out: &mut impl AsEleme
 /// use syclone::{Buffer, Complex, Device, Queue, vm};
 ///
 /// let queue = Queue::new(&Device::preferred()?)?;
-/// let gain = Buffer::from_slice(&queue, &[1.0f32, 0.5])?;
+/// let gain = Buffer::from_slice(&queue, &[1.0, 0.5])?;
 /// let mut spectrum = Buffer::from_slice(&queue, &[Complex::new(2.0, 4.0); 2])?;
 /// vm::mul_real(&queue, &gain, vm::InPlace, &mut spectrum)?;
 /// assert_eq!(spectrum.to_vec(&queue)?[1], Complex::new(1.0, 2.0));

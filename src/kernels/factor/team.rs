@@ -197,9 +197,8 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
     #[inline(always)]
     pub unsafe fn rows(&self) -> Rows<T, N, ROWS> {
         // SAFETY: the caller's promise.
-        Rows(each_lane(|j| {
-            each_lane(|slot| unsafe { *self.cell(self.rank, j as u32).add(slot * Self::LANES as usize) })
-        }))
+        let at = |j: usize, slot: usize| unsafe { *self.cell(self.rank, j as u32).add(slot * Self::LANES as usize) };
+        Rows(each_lane(|j| each_lane(|slot| at(j, slot))))
     }
 }
 
