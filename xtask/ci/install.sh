@@ -10,7 +10,8 @@ install_packages() {
 }
 
 # One set for every script that needs system libraries, so that they share one build.
-system_features=(--package syclone --package interop-tests --features interop-tests/cli,interop-tests/mpi,interop-tests/opencl,interop-tests/reference)
+system_features=(--package syclone --package interop-tests --package macro-features
+  --features interop-tests/cli,interop-tests/mpi,interop-tests/opencl,interop-tests/reference)
 install_system_libraries() {
   install_packages libopenmpi-dev openmpi-bin libclang-dev pocl-opencl-icd ocl-icd-opencl-dev libclblast1 libblas3 liblapack3
 }
