@@ -150,6 +150,13 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
             {
                 Ok(Outcome::Done)
             }
+            Routine::RankK { alpha, a, b: None, beta, c }
+                if let Structure::Symmetric(uplo) = c.structure
+                    && a.cols > 0
+                    && caller.small_gemm([alpha, beta], [a, a.t(), c.matrix], Some(uplo))? == Outcome::Done =>
+            {
+                Ok(Outcome::Done)
+            }
             Routine::Axpy { alpha, x, y } => caller.axpy(alpha, x, y),
             Routine::Scal { alpha, real, x } => caller.scal(alpha, real, x),
             Routine::Swap { x, y } => caller.swap(x, y),
