@@ -11,7 +11,7 @@ use cudarc::cusolver::sys as cusolver;
 use cudarc::driver::CudaContext;
 use syclone::{Buffer, Complex, Device, Layout, Queue, Uplo, blas, cuda, fft, rng, solver};
 
-use crate::report::Report;
+use crate::report::{Report, median};
 use crate::{Gpu, Result};
 
 /// Set in a child to the peer's name, with `ours ` before it for our side.
@@ -29,7 +29,8 @@ pub fn run(report: &mut Report, _: &Gpu) -> Result {
     for (work, peer) in CALLS {
         // This brings the libraries in from disk, and our kernels into the driver's cache.
         time(&format!("ours {peer}"))?;
-        let (ours, theirs) = (time(&format!("ours {peer}"))?, time(peer)?);
+        let rounds = (0..3).map(|_| Ok([time(&format!("ours {peer}"))?, time(peer)?])).collect::<Result<Vec<_>>>()?;
+        let [ours, theirs] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
         report.row(&format!("first f32 {work}"), ours, peer, theirs, Some(0.91));
     }
     Ok(())

@@ -18,6 +18,11 @@ pub fn burst(calls: u32, mut call: impl FnMut(), wait: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64() / f64::from(calls)
 }
 
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
 struct Row {
     work: String,
     ours: f64,
@@ -58,10 +63,6 @@ impl Report {
         while samples[0].len() < FEWEST_ROUNDS || start.elapsed() < BUDGET {
             samples.iter_mut().zip(&mut *contenders).for_each(|(samples, contender)| samples.push(contender()));
         }
-        let median = |mut samples: Vec<f64>| {
-            samples.sort_by(f64::total_cmp);
-            samples[samples.len() / 2]
-        };
         samples.into_iter().map(median).collect()
     }
 

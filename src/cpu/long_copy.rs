@@ -5,8 +5,8 @@ use super::threads::Shared;
 
 /// More threads than this add no memory bandwidth.
 const MOST_THREADS: usize = 8;
-/// Waking a thread takes as long as copying this much.
-const BYTES_PER_THREAD: usize = 512 << 10;
+/// Less than this is copied before a thread has woken.
+const BYTES_PER_THREAD: usize = 256 << 10;
 const SMALLEST_SHARE: usize = 32 << 10;
 
 /// Makes copies that follow one another quickly.

@@ -66,6 +66,8 @@ macro_rules! with_kernel_list {
             }
             map_long_c32 in dense, elementary, map, number {
                 map_long_c32: map::Map<number::C32, true>,
+            }
+            map_long_dense_c32 in dense, elementary, map, number {
                 map_exp_c32: dense::Dense<number::C32, 2, true, { dense::EXP }>,
                 map_ln_c32: dense::Dense<number::C32, 2, true, { dense::LN }>,
                 map_sin_c32: dense::Dense<number::C32, 2, true, { dense::SIN }>,
@@ -83,6 +85,8 @@ macro_rules! with_kernel_list {
             }
             map_long_c64 in dense, elementary, map, number {
                 map_long_c64: map::Map<number::C64, true>,
+            }
+            map_long_dense_c64 in dense, elementary, map, number {
                 map_exp_c64: dense::Dense<number::C64, 1, true, { dense::EXP }>,
                 map_ln_c64: dense::Dense<number::C64, 1, true, { dense::LN }>,
                 map_sin_c64: dense::Dense<number::C64, 1, true, { dense::SIN }>,
@@ -184,8 +188,10 @@ macro_rules! with_kernel_list {
                 getrf_upto8_f32: factor::Lu<f32, 8, 2>,
                 getrf_upto16_f32: factor::Lu<f32, 16, 2>,
             }
-            getrf_large_f32 in factor, solver, number {
+            getrf_middle_f32 in factor, solver, number {
                 getrf_upto24_f32: factor::Lu<f32, 24, 3>,
+            }
+            getrf_large_f32 in factor, solver, number {
                 getrf_upto32_f32: factor::Lu<f32, 32, 2>,
             }
             potrf_f32 in factor, solver, number {
@@ -198,6 +204,8 @@ macro_rules! with_kernel_list {
                 substitute_upto4_f32: factor::Solve<f32, 4, 2>,
                 substitute_upto8_f32: factor::Solve<f32, 8, 2>,
                 substitute_upto16_f32: factor::Solve<f32, 16, 2>,
+            }
+            substitute_large_f32 in factor, solver, number {
                 substitute_upto32_f32: factor::Solve<f32, 32, 2>,
             }
             getrf_f64 in factor, solver, number {
@@ -205,8 +213,10 @@ macro_rules! with_kernel_list {
                 getrf_upto8_f64: factor::Lu<f64, 8, 2>,
                 getrf_upto16_f64: factor::Lu<f64, 16, 2>,
             }
-            getrf_large_f64 in factor, solver, number {
+            getrf_middle_f64 in factor, solver, number {
                 getrf_upto24_f64: factor::Lu<f64, 24, 3>,
+            }
+            getrf_large_f64 in factor, solver, number {
                 getrf_upto32_f64: factor::Lu<f64, 32, 2>,
             }
             potrf_f64 in factor, solver, number {
@@ -219,12 +229,16 @@ macro_rules! with_kernel_list {
                 substitute_upto4_f64: factor::Solve<f64, 4, 2>,
                 substitute_upto8_f64: factor::Solve<f64, 8, 2>,
                 substitute_upto16_f64: factor::Solve<f64, 16, 2>,
+            }
+            substitute_large_f64 in factor, solver, number {
                 substitute_upto32_f64: factor::Solve<f64, 32, 1>,
             }
             getrf_c32 in factor, solver, number {
                 getrf_upto4_c32: factor::Lu<number::C32, 4, 2>,
                 getrf_upto8_c32: factor::Lu<number::C32, 8, 2>,
                 getrf_upto16_c32: factor::Lu<number::C32, 16, 1>,
+            }
+            getrf_large_c32 in factor, solver, number {
                 getrf_upto32_c32: factor::Lu<number::C32, 32, 1>,
             }
             potrf_c32 in factor, solver, number {
@@ -237,12 +251,16 @@ macro_rules! with_kernel_list {
                 substitute_upto4_c32: factor::Solve<number::C32, 4, 2>,
                 substitute_upto8_c32: factor::Solve<number::C32, 8, 2>,
                 substitute_upto16_c32: factor::Solve<number::C32, 16, 1>,
+            }
+            substitute_large_c32 in factor, solver, number {
                 substitute_upto32_c32: factor::Solve<number::C32, 32, 1>,
             }
             getrf_c64 in factor, solver, number {
                 getrf_upto4_c64: factor::Lu<number::C64, 4, 2>,
                 getrf_upto8_c64: factor::Lu<number::C64, 8, 1>,
                 getrf_upto16_c64: factor::Lu<number::C64, 16, 1>,
+            }
+            getrf_large_c64 in factor, solver, number {
                 getrf_upto32_c64: factor::Lu<number::C64, 32, 1>,
             }
             potrf_c64 in factor, solver, number {
@@ -255,6 +273,8 @@ macro_rules! with_kernel_list {
                 substitute_upto4_c64: factor::Solve<number::C64, 4, 2>,
                 substitute_upto8_c64: factor::Solve<number::C64, 8, 1>,
                 substitute_upto16_c64: factor::Solve<number::C64, 16, 1>,
+            }
+            substitute_large_c64 in factor, solver, number {
                 substitute_upto32_c64: factor::Solve<number::C64, 32, 1>,
             }
             sparse in each, sparse, number {
@@ -280,25 +300,33 @@ macro_rules! with_kernel_list {
                 philox_exponential_f32: rng::Draw<rng::Philox, rng::Exponential<f32>>,
                 philox_exponential_f64: rng::Draw<rng::Philox, rng::Exponential<f64>>,
             }
-            philox_paired in rng {
+            philox_paired_narrow in rng {
                 philox_paired_4: rng::Draw<rng::Philox, rng::Paired<u32>>,
+            }
+            philox_paired_wide in rng {
                 philox_paired_8: rng::Draw<rng::Philox, rng::Paired<u64>>,
             }
-            mrg32k3a_uniform in rng {
+            mrg32k3a_words in rng {
                 mrg32k3a_skip: rng::Skip<rng::Mrg32k3a>,
                 mrg32k3a_bits: rng::Draw<rng::Mrg32k3a, rng::Bits>,
                 mrg32k3a_bernoulli: rng::Draw<rng::Mrg32k3a, rng::Bernoulli>,
+            }
+            mrg32k3a_uniform in rng {
                 mrg32k3a_uniform_f32: rng::Draw<rng::Mrg32k3a, rng::Uniform<f32>>,
                 mrg32k3a_uniform_f64: rng::Draw<rng::Mrg32k3a, rng::Uniform<f64>>,
             }
-            mrg32k3a_inverse in rng {
+            mrg32k3a_normal in rng {
                 mrg32k3a_normal_f32: rng::Draw<rng::Mrg32k3a, rng::Normal<f32>>,
                 mrg32k3a_normal_f64: rng::Draw<rng::Mrg32k3a, rng::Normal<f64>>,
+            }
+            mrg32k3a_exponential in rng {
                 mrg32k3a_exponential_f32: rng::Draw<rng::Mrg32k3a, rng::Exponential<f32>>,
                 mrg32k3a_exponential_f64: rng::Draw<rng::Mrg32k3a, rng::Exponential<f64>>,
             }
-            mrg32k3a_paired in rng {
+            mrg32k3a_paired_narrow in rng {
                 mrg32k3a_paired_4: rng::Draw<rng::Mrg32k3a, rng::Paired<u32>>,
+            }
+            mrg32k3a_paired_wide in rng {
                 mrg32k3a_paired_8: rng::Draw<rng::Mrg32k3a, rng::Paired<u64>>,
             }
             mcg31_uniform in rng {
@@ -314,8 +342,10 @@ macro_rules! with_kernel_list {
                 mcg31_exponential_f32: rng::Draw<rng::Mcg31, rng::Exponential<f32>>,
                 mcg31_exponential_f64: rng::Draw<rng::Mcg31, rng::Exponential<f64>>,
             }
-            mcg31_paired in rng {
+            mcg31_paired_narrow in rng {
                 mcg31_paired_4: rng::Draw<rng::Mcg31, rng::Paired<u32>>,
+            }
+            mcg31_paired_wide in rng {
                 mcg31_paired_8: rng::Draw<rng::Mcg31, rng::Paired<u64>>,
             }
             mcg59_uniform in rng {
@@ -331,8 +361,10 @@ macro_rules! with_kernel_list {
                 mcg59_exponential_f32: rng::Draw<rng::Mcg59, rng::Exponential<f32>>,
                 mcg59_exponential_f64: rng::Draw<rng::Mcg59, rng::Exponential<f64>>,
             }
-            mcg59_paired in rng {
+            mcg59_paired_narrow in rng {
                 mcg59_paired_4: rng::Draw<rng::Mcg59, rng::Paired<u32>>,
+            }
+            mcg59_paired_wide in rng {
                 mcg59_paired_8: rng::Draw<rng::Mcg59, rng::Paired<u64>>,
             }
         }

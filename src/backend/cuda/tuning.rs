@@ -18,6 +18,9 @@ pub(super) const TINY_MEMBER: usize = 16;
 /// The most right-hand sides for which our kernel has been seen to solve sooner: for each member, or for all together.
 const FEW_COLUMNS: usize = 32;
 const FEW_COLUMNS_IN_ALL: usize = 1024;
+/// The orders at which our LU of the widest type does so much work on padding that it loses, once a batch fills the card.
+const PADDED_WIDE_LU: std::ops::RangeInclusive<usize> = 17..=28;
+const FULL_BATCH: usize = 2048;
 
 impl Executor {
     fn prefers_ours(&self, measured_faster: bool) -> bool {
@@ -55,6 +58,11 @@ impl Executor {
             [m.next_multiple_of(16), n.next_multiple_of(16), k.next_multiple_of(64), batch, (size / 8).max(1).pow(3)];
         let is_small = work.into_iter().fold(1, usize::saturating_mul) <= most && k <= SHORT_SUM;
         self.prefers_ours(is_small || m.max(n).max(k) <= if size <= 8 { TINY_MEMBER } else { TINY_MEMBER / 2 })
+    }
+
+    /// For `batch` square, column-major LUs that fit our kernels, whose elements have `size` bytes.
+    pub(super) fn takes_lu(&self, order: usize, batch: usize, size: usize) -> bool {
+        self.prefers_ours(size <= 8 || batch < FULL_BATCH || !PADDED_WIDE_LU.contains(&order))
     }
 
     /// For `batch` matrices that fit our kernels: to factor them, or to solve for `columns` right-hand sides each.

@@ -13,6 +13,8 @@ use super::thread::{Grid, Kernel, Thread};
 const THREADS: u32 = 256;
 /// Packets of each input that a thread has in flight at once. One alone leaves the memory idle.
 const PACKETS: usize = 2;
+/// A little more than a large GPU runs at once.
+const BLOCKS_AHEAD: usize = 600;
 
 /// Stands for every function that is not long and is not named here.
 pub const SHORT: u8 = Function::Linear as u8;
@@ -148,6 +150,14 @@ impl<T: Number, const N: usize, const LONG: bool, const FUNCTION: u8> Kernel for
                 for (input, lanes) in inputs.iter_mut().enumerate() {
                     if (first + turn * step < whole) & !map.from[input].is_null() {
                         *lanes = load(&map, input, first + turn * step);
+                    }
+                }
+            }
+            // A power keeps its warp from reading for so long that the memory would idle, so it reads for a later block.
+            for at in (0..PACKETS).map(|turn| first + (BLOCKS_AHEAD * PACKETS + turn) * step) {
+                for from in map.from {
+                    if FUNCTION == POW && !from.is_null() && at < whole {
+                        packet::prefetch(from.add(at));
                     }
                 }
             }

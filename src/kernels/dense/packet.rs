@@ -44,3 +44,19 @@ pub unsafe fn store<T: Copy, const N: usize>(to: *mut T, lanes: [T; N]) {
         }
     }
 }
+
+/// Starts bringing what `from` points to into the GPU's shared cache.
+///
+/// # Safety
+///
+/// `from` is readable global memory.
+#[inline(always)]
+pub unsafe fn prefetch<T>(from: *const T) {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: the caller's promise.
+    unsafe {
+        core::arch::asm!("prefetch.global.L2 [{}];", in(reg64) from, options(nostack, readonly));
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    let _ = from;
+}

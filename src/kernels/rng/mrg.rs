@@ -1,5 +1,6 @@
 //! L'Ecuyer's combined multiple recursive generator MRG32k3a (1999).
 
+use super::super::lanes::each_lane;
 use super::engine::{Engine, for_powers, powers};
 
 type Matrix = [[u32; 3]; 3];
@@ -78,14 +79,19 @@ const fn square_both(jump: [Matrix; 2]) -> [Matrix; 2] {
 const DIGITS: [usize; 3] = [3, 9, 15];
 
 /// For each digit, the jumps for its values from 1 to 63. A jump for each bit would take a thread longer than its draws.
-static MULTIPLES: [[[Matrix; 2]; 63]; 3] = {
-    let (mut table, mut digit) = ([[STEP; 63]; 3], 0);
+///
+/// The value is the last index, so that the lanes of a warp read side by side.
+static MULTIPLES: [[[u32; 63]; 18]; 3] = {
+    let (mut table, mut digit) = ([[[0; 63]; 18]; 3], 0);
     while digit < DIGITS.len() {
-        let (unit, mut index) = (&POWERS[DIGITS[digit]], 1);
-        table[digit][0] = *unit;
+        let (mut jump, mut index) = (POWERS[DIGITS[digit]], 0);
         while index < 63 {
-            table[digit][index] = product(&table[digit][index - 1], unit);
-            index += 1;
+            let mut word = 0;
+            while word < 18 {
+                table[digit][word][index] = jump[word / 9][word / 3 % 3][word % 3];
+                word += 1;
+            }
+            (jump, index) = (product(&jump, &POWERS[DIGITS[digit]]), index + 1);
         }
         digit += 1;
     }
@@ -136,8 +142,8 @@ impl Engine for Mrg32k3a {
     #[inline(always)]
     fn for_jumps(mut outputs: u64, mut each: impl FnMut(&Self::Jump)) {
         for (multiples, shift) in MULTIPLES.iter().zip(DIGITS) {
-            if let Some(jump) = multiples.get(((outputs >> shift) as usize % 64).wrapping_sub(1)) {
-                each(jump);
+            if let Some(index) = ((outputs >> shift) as usize % 64).checked_sub(1) {
+                each(&each_lane(|half| each_lane(|i| each_lane(|j| multiples[9 * half + 3 * i + j][index]))));
             }
             outputs &= !(63 << shift);
         }

@@ -4,7 +4,7 @@ mod dense;
 pub mod routes;
 mod scene;
 
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, RwLock};
 
 pub use dense::{C64, Dense};
 use libtest_mimic::Trial;
@@ -13,6 +13,9 @@ use syclone::{Backend, Device, ErrorKind, Kernels, Queue, Result};
 
 /// A case gets a new queue on the device under test.
 pub type Case = fn(&Queue) -> Result<()>;
+
+/// Cases share this, unless they must run alone.
+static TURNS: RwLock<()> = RwLock::new(());
 
 pub struct Suite {
     devices: Vec<Device>,
@@ -27,7 +30,8 @@ impl Suite {
     /// Adds a case for each device that `applies` accepts. If there is none, the case shows as ignored.
     pub fn add_where(&mut self, name: &str, applies: impl Fn(&Device) -> bool, case: Case) {
         let name = name.strip_prefix("conformance::").unwrap_or(name).replace(' ', "");
-        let before = self.trials.len();
+        // cudarc synchronises the whole context when it makes a stream, which CUDA refuses while any graph is recording.
+        let (before, is_alone) = (self.trials.len(), name.contains("cudarc"));
         for device in self.devices.iter().filter(|device| applies(device)) {
             // Where our kernels and the vendor's can both do the work, each is also forced to.
             let has_choice = is_cuda(device) && (name.starts_with("blas") || name.starts_with("solver::small"));
@@ -35,6 +39,7 @@ impl Suite {
             for (kernels, route) in routes.into_iter().take(if has_choice { 3 } else { 1 }) {
                 let (name, device) = (format!("{}::{name}{route}", device.info().selector()), device.clone());
                 self.trials.push(Trial::test(name, move || {
+                    let _turn = if is_alone { (Some(TURNS.write()), None) } else { (None, Some(TURNS.read())) };
                     let queue = Queue::builder(&device).kernels(kernels).build()?;
                     Ok(case(&queue).and_then(|()| queue.wait())?)
                 }));

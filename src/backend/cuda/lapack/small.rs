@@ -50,7 +50,12 @@ impl Caller<'_> {
         let (a, largest) = (Matrix { step: if batch == 1 { 0 } else { a.step }, ..a }, a.rows.max(a.cols));
         let columns = if let Job::Solve { b, .. } = job { b.cols } else { 0 };
         let fits = [batch, a.ld, a.step, columns].iter().all(|&size| size < Members::LIMIT);
-        if !fits || !self.executor.takes_system(columns, batch) {
+        let is_plain_lu = matches!(job, Job::Lu { .. }) && a.rows == a.cols && a.is_col_major();
+        let is_sooner = match is_plain_lu {
+            true => self.executor.takes_lu(largest, batch, self.op.dtype.size()),
+            false => self.executor.takes_system(columns, batch),
+        };
+        if !fits || !is_sooner {
             return Ok(Outcome::Declined);
         }
         /// Each kernel of a list is given as the most rows and columns, and then the rows that a lane has.
