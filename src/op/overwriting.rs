@@ -29,7 +29,9 @@ impl Op {
             Self::Vm(vm::Op::Cast(op)) => fills(op.to.first, &op.extents, op.to.dtype.size()),
             Self::Fft(op) => {
                 let (transform, to) = (&op.plan.transform, op.from.other());
+                // A split output has only half of each element in this slot.
                 op.input_use != fft::InputUse::InPlace
+                    && op.imaginary[1].is_none()
                     && fills(op.output.at, &transform.lens(to), transform.element_size(to))
             }
             Self::Rng(rng::Op::Draw { out, .. }) => out.at.slot == slot && out.inc == 1,

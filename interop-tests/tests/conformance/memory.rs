@@ -76,6 +76,13 @@ fn zeros_survive_any_first_use(queue: &Queue) -> Result<()> {
             [7.0, 10.0, 0.0, 22.0],
         ),
         (&|y| fft::real::<f32>([2]).plan(queue.device())?.forward_in_place(queue, y), [0.0; 4]),
+        (
+            &|y| {
+                let (plan, input) = (fft::complex::<f32>([2]).plan(queue.device())?, x.split_at(2)?);
+                plan.forward_split(queue, input, (y, &mut Buffer::zeros(queue, 2)?))
+            },
+            [3.0, -1.0, 0.0, 0.0],
+        ),
         (&|y| Graph::record(queue, |q| syclone::copy(q, &x, y)).map(drop), [0.0; 4]),
         (&|y| Graph::record(queue, |q| blas::axpy(q, 1.0, &x, y))?.launch(&other), [1.0, 2.0, 3.0, 4.0]),
         (&|y| syclone::copy(&host, &Buffer::from_slice(&host, &[8.0])?, &mut y.slice_mut(..1)?), [8.0, 0.0, 0.0, 0.0]),
