@@ -1,10 +1,9 @@
 //! Pool memory is cleared at its first use, and not at all if that use overwrites it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::submission::{run_basic, submit_locking};
-use super::{Access, Allocation, Part, Queue};
+use super::{Access, Allocation, Part, Queue, host_task, reentry};
 use crate::backend::Caller;
 use crate::error::Result;
 use crate::op::{Fill, Op, Ptr};
@@ -22,10 +21,14 @@ impl Allocation {
 }
 
 impl Queue {
-    /// Writes the zeros that `allocation`, of this queue's device, stands for.
+    /// Writes the zeros that `access`'s memory, of this queue's device, stands for.
     #[cold]
-    pub(super) fn clear(&self, operation: &'static str, allocation: &Arc<Allocation>) -> Result<()> {
-        let part = Part { queue: self, accesses: &[Access::whole(allocation, true)] };
+    pub(super) fn clear(&self, operation: &'static str, access: &Access<'_>) -> Result<()> {
+        // Other readers will wait for the zeros, so they must not queue behind a task that may wait for those readers.
+        let aside = (!access.write && host_task::is_any_unfinished())
+            .then(|| reentry::refuse_if_inside().and_then(|()| self.settings().clone().build()));
+        let (aside, allocation) = (aside.transpose().map_err(|error| error.during(operation))?, access.allocation);
+        let part = Part { queue: aside.as_ref().unwrap_or(self), accesses: &[Access::whole(allocation, true)] };
         submit_locking(Caller::Library, operation, part, &mut |submission| {
             // Another reader may have come first.
             if allocation.awaits_zeros() {
@@ -48,7 +51,7 @@ impl Queue {
             if access.allocation.awaits_zeros() && Some(slot) != spared && !self.is_recording() {
                 // A call that is refused enqueues nothing.
                 self.check_devices(accesses).map_err(|error| error.during(operation))?;
-                self.clear(operation, access.allocation)?;
+                self.clear(operation, access)?;
             }
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
@@ -19,6 +20,14 @@ type Task = Box<dyn FnOnce() + Send>;
 
 /// Tasks that have not run yet. The driver holds only a key, so a callback that it skips leaks nothing.
 static WAITING: Mutex<BTreeMap<usize, Task>> = Mutex::new(BTreeMap::new());
+
+/// Each task holds a clone until it has run or been dropped.
+static UNFINISHED: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+
+/// Whether some queue may be held up by a task, its own or another queue's.
+pub(super) fn is_any_unfinished() -> bool {
+    Arc::strong_count(&UNFINISHED) > 1
+}
 
 fn take(key: usize) -> Option<Task> {
     WAITING.lock().remove(&key)
@@ -75,6 +84,7 @@ impl Queue {
         let failures = self.failures().clone();
         // A fault can make the work look finished while the task still runs, so it holds its memory itself.
         let memory: Vec<_> = accesses.iter().map(|access| access.allocation.clone()).collect();
+        let unfinished = UNFINISHED.clone();
         let mut task: Option<Task> = Some(Box::new(move || {
             let outcome = catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
@@ -83,7 +93,7 @@ impl Queue {
             if let Err(error) = outcome {
                 failures.push(error.during(OPERATION));
             }
-            drop(memory);
+            drop((memory, unfinished));
         }));
         let key = LAST_KEY.fetch_add(1, Ordering::Relaxed);
         let mut enqueued = None;

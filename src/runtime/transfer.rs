@@ -244,14 +244,14 @@ pub(crate) fn copy_across(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: us
 fn copy_between_gpus(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: usize) -> Result<()> {
     use crate::backend::cuda::{Context, Executor, ours};
 
-    // Only a queue of its own device can clear a buffer.
-    for Storage { allocation, device } in [from.storage, to.storage] {
-        if allocation.awaits_zeros() {
-            queue.or_new_on(device)?.clear("copy", allocation)?;
-        }
-    }
     let accesses = [from.access(0, len, false), to.access(0, len, true)]
         .map(|access| Access { right: super::allocation::Right::Peer, ..access });
+    // Only a queue of its own device can clear a buffer.
+    for (side, access) in [from, to].iter().zip(&accesses) {
+        if access.allocation.awaits_zeros() {
+            queue.or_new_on(&side.storage.device)?.clear("copy", access)?;
+        }
+    }
     let [from, to] = accesses.each_ref().map(|access| {
         ours::<Context>(&*access.allocation.session)
             .map(|home| (home, access.allocation.region.address + access.range.start))

@@ -65,6 +65,7 @@ fn main() -> std::process::ExitCode {
         Both order::another_devices_objects_are_refused,
         Both order::a_write_waits_for_both_readers,
         Both order::another_queue_waits_for_a_buffers_only_user,
+        Both order::a_held_up_reader_of_zeros_holds_up_no_other,
         Both order::a_dropped_buffer_outlives_its_uses,
         Both order::an_upload_takes_the_original_bytes,
         Both order::a_copy_across_devices_waits_for_its_producer,

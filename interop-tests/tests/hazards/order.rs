@@ -180,6 +180,25 @@ pub fn another_queue_waits_for_a_buffers_only_user() {
     }
 }
 
+/// A new buffer's first reader writes its zeros, which must not make other readers wait for that reader's host task.
+pub fn a_held_up_reader_of_zeros_holds_up_no_other() {
+    let ([device, second_device], _) = two_devices();
+    let [owner, held_up, other] = &queues(&device);
+    for (first_reader, target) in [(held_up, &device), (owner, &device), (held_up, &second_device)] {
+        let mut y = Buffer::from_slice(&Queue::new(target).unwrap(), &[1.0; LEN]).unwrap();
+        // Loading a kernel may wait for the whole device.
+        syclone::copy(owner, &Buffer::<f64>::zeros(owner, LEN).unwrap(), &mut y).unwrap();
+        let x = Buffer::<f64>::zeros(owner, LEN).unwrap();
+        let (release, released) = std::sync::mpsc::channel();
+        let task = move |()| released.recv_timeout(SLOW * 100).map_err(syclone::Error::external);
+        first_reader.host_task((), task).unwrap();
+        syclone::copy(first_reader, &x, &mut y).unwrap();
+        assert_eq!(x.to_vec(other).unwrap(), [0.0; LEN]);
+        release.send(()).expect("the second reader waited for the task");
+        first_reader.wait().unwrap();
+    }
+}
+
 pub fn a_dropped_buffer_outlives_its_uses() {
     let [owner, reader] = &queues(&two_devices().0[0]);
     let (x, [mut first, mut copy]) = source_and_targets([owner, reader]);
