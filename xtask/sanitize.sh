@@ -3,12 +3,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# The simulator is a shared library, and finds the sanitizer in the program that loads it.
+export RUSTFLAGS="-Zsanitizer=address -Clink-arg=-Wl,--export-dynamic"
 # Naming the target keeps the sanitizer out of build scripts and macros.
-target=$(rustc --print host-tuple)
-export RUSTFLAGS=-Zsanitizer=address RUSTUP_TOOLCHAIN=nightly CARGO_BUILD_TARGET=$target
+export RUSTUP_TOOLCHAIN=nightly CARGO_BUILD_TARGET=host-tuple
 . xtask/ci/install.sh
 system_features=(--package syclone --package interop-tests --features interop-tests/cli,interop-tests/reference)
 
 SYCLONE_DEVICE=host "$(program --test conformance)" --quiet "$@"
-SYCLONE_DEVICE=cuda:1 "$(program --bin simulate)" "$(program --test conformance)" --quiet "$@"
+SYCLONE_DEVICE=cuda:1 CUDA_SIM_DEVICES=2 "$(program --bin simulate)" "$(program --test conformance)" --quiet "$@"
 cargo test "${system_features[@]}" --test hazards --test multi_gpu --test devices --test contract -- --quiet "$@"

@@ -33,10 +33,15 @@ pub(super) fn pool() -> Option<&'static ThreadPool> {
 pub(crate) fn with_threads<R: Send>(work: usize, job: impl FnOnce(Par) -> R + Send) -> R {
     let Some(pool) = (work >= PARALLEL_WORK).then(pool).flatten() else { return job(Par::Seq) };
     let run = || {
+        struct Counted;
+        impl Drop for Counted {
+            fn drop(&mut self) {
+                JOBS.fetch_sub(1, Relaxed);
+            }
+        }
         JOBS.fetch_add(1, Relaxed);
-        let result = pool.install(|| job(Par::rayon(pool.current_num_threads())));
-        JOBS.fetch_sub(1, Relaxed);
-        result
+        let _counted = Counted;
+        pool.install(|| job(Par::rayon(pool.current_num_threads())))
     };
     if rayon::current_thread_index().is_none() || pool.current_thread_index().is_some() {
         return run();

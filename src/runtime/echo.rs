@@ -1,6 +1,6 @@
 //! Takes a short reduction's result as soon as it reaches pinned memory, some microseconds before the driver knows.
 //!
-//! The kernel writes a second copy of its result after the first, in words that were blank. Nothing else writes
+//! The kernel writes a second copy of its result beside the first, in words that were blank. Nothing else writes
 //! there, so a result from any other code, or one that looks blank, is just waited for in the usual way.
 
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -139,15 +139,22 @@ fn release<T, R>(
 ///
 /// If the queue has clones, is recording, or only borrowed its stream.
 pub fn release_stream(queue: Queue) -> Result<CUstream, NotReleased<Queue>> {
-    release("release_stream", queue, |queue| {
+    let mut holders = None;
+    let raw = release("release_stream", queue, |queue| {
         ensure!(queue.is_unique() && !queue.is_recording(), InvalidState, "the queue is still in use elsewhere");
         let mut raw = std::ptr::null_mut();
         queue.submit("release_stream", &[], |submission| {
             raw = ours::<Executor>(submission.executor)?.disown_stream()?;
+            holders = submission.executor.stream().as_ref().map(Arc::downgrade);
             Ok(())
         })?;
         Ok(raw)
-    })
+    })?;
+    // Another thread may be freeing a buffer on the stream, which the caller is free to destroy next.
+    while holders.as_ref().is_some_and(|holders| holders.strong_count() > 0) {
+        std::thread::yield_now();
+    }
+    Ok(raw)
 }
 
 /// # Safety

@@ -17,14 +17,14 @@ pub struct Wide {
 }
 
 pub trait Convert: Copy {
-    fn widen(self) -> Wide;
+    fn to_wide(self) -> Wide;
     fn narrow(wide: Wide, from_integer: bool) -> Self;
 }
 
 /// Converts one float.
 #[inline(always)]
 pub fn convert<A: Convert, T: Convert>(value: A) -> T {
-    T::narrow(value.widen(), false)
+    T::narrow(value.to_wide(), false)
 }
 
 /// The `f32` beside `x` whose last bit is set, unless `x` is one. Rounding that again is as good as rounding `x` once.
@@ -72,7 +72,7 @@ macro_rules! conversions {
     ($($ty:ty: |$value:ident| $widen:expr, |$wide:ident, $from_integer:pat_param| $narrow:expr;)+) => {$(
         impl Convert for $ty {
             #[inline(always)]
-            fn widen(self) -> Wide {
+            fn to_wide(self) -> Wide {
                 let $value = self;
                 let (re, im, whole) = $widen;
                 Wide { re, im, whole }
@@ -123,7 +123,7 @@ macro_rules! formats {
                 // SAFETY: the caller's promise.
                 unsafe {
                     let values: [Wide; N] = match self.formats[1] {
-                        $(Format::$variant => each_lane(#[inline(always)] |lane| (*self.from.cast::<$ty>().offset(offsets[lane][1])).widen()),)+
+                        $(Format::$variant => each_lane(#[inline(always)] |lane| (*self.from.cast::<$ty>().offset(offsets[lane][1])).to_wide()),)+
                     };
                     match self.formats[0] {
                         $(Format::$variant => for lane in 0..N {
