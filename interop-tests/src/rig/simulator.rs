@@ -96,7 +96,7 @@ pub fn remove_symbol(symbol: &str) {
 pub fn attach(config: Config) -> &'static dyn Control {
     // SAFETY: the library is the one built with `cuda_sim`'s rlib, the symbol has this type, and it is never unloaded.
     let control = unsafe {
-        let library = Box::leak(Box::new(libloading::Library::new(installed(FILE)).expect(FILE)));
+        let library = std::mem::ManuallyDrop::new(libloading::Library::new(installed(FILE)).expect(FILE));
         **library.get::<*const &'static dyn Control>(CONTROL_SYMBOL).expect(CONTROL_SYMBOL)
     };
     control.configure(config);

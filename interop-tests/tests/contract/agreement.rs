@@ -170,7 +170,8 @@ fn pool() -> usize {
 
 /// A MiB of zeros on a page boundary, which is never freed.
 fn pages() -> usize {
-    (vec![0u8; 2 * MIB].leak().as_mut_ptr() as usize).next_multiple_of(1 << 16)
+    static KEPT: std::sync::Mutex<Vec<Vec<u8>>> = std::sync::Mutex::new(Vec::new());
+    (KEPT.lock().unwrap().push_mut(vec![0; 2 * MIB]).as_mut_ptr() as usize).next_multiple_of(1 << 16)
 }
 
 pub fn pools() {
