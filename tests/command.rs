@@ -43,6 +43,7 @@ fn version_1_of_the_listing_is_still_read() {
 fn doctor_accounts_for_every_library() {
     let (code, report) = syclone(&["doctor"], "host");
     assert!(code == 0 && report.contains("Programs will run on host"), "{report}");
+    assert!(!report.contains("unreported error"), "{report}");
     for library in syclone::libraries() {
         let words = library.found.map_or(library.remedy.into(), |found| found.path.unwrap().display().to_string());
         assert!(report.contains(library.name) && report.contains(&words), "{report}");

@@ -6,7 +6,7 @@ use crate::support::{Suite, assert_fails, cases, delay, is_cuda};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite: every_kind_computes, transfers_of_every_size, reused_memory_is_zero, too_large_is_refused);
-    cases!(suite: an_upload_keeps_its_bytes, zeros_survive_any_first_use);
+    cases!(suite: an_upload_keeps_its_bytes, zeros_survive_any_first_use, pinned_memory_relays_in_order);
     cases!(suite if is_cuda: limits_and_trimming);
 }
 
@@ -42,6 +42,19 @@ fn an_upload_keeps_its_bytes(queue: &Queue) -> Result<()> {
     let x = Buffer::from_slice(queue, &data)?;
     data.fill(0);
     assert!(x.to_vec(queue)? == vec![7u8; 64 << 20]);
+    Ok(())
+}
+
+fn pinned_memory_relays_in_order(queue: &Queue) -> Result<()> {
+    let (mut long, other) = (Buffer::<u32>::zeros(queue, 1 << 22)?, Queue::new(queue.device())?);
+    let (mut relay, mut end) = (Buffer::zeros_in(queue, 4, MemoryKind::Pinned)?, Buffer::zeros(queue, 4)?);
+    for (value, second) in (1..).zip([queue, &other, queue, &other]) {
+        // The device's own work holds the first copy up. A host task would make a driver more careful.
+        (0..20).try_for_each(|_| syclone::fill(queue, value, &mut long))?;
+        syclone::copy(queue, long.slice(..4)?, &mut relay)?;
+        syclone::copy(second, &relay, &mut end)?;
+        assert_eq!(end.to_vec(second)?, [value; 4]);
+    }
     Ok(())
 }
 

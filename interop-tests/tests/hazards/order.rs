@@ -187,7 +187,7 @@ pub fn a_held_up_reader_of_zeros_holds_up_no_other() {
     for (first_reader, target) in [(held_up, &device), (owner, &device), (held_up, &second_device)] {
         let mut y = Buffer::from_slice(&Queue::new(target).unwrap(), &[1.0; LEN]).unwrap();
         // Loading a kernel may wait for the whole device.
-        syclone::copy(owner, &Buffer::<f64>::zeros(owner, LEN).unwrap(), &mut y).unwrap();
+        syclone::copy(owner, Buffer::<f64>::zeros(owner, LEN).unwrap(), &mut y).unwrap();
         let x = Buffer::<f64>::zeros(owner, LEN).unwrap();
         let (release, released) = std::sync::mpsc::channel();
         let task = move |()| released.recv_timeout(SLOW * 100).map_err(syclone::Error::external);

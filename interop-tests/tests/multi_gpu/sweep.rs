@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use cuda_sim::{Config, Fault};
 use interop_tests::rig::oracle::{self, LEN, assert_close};
@@ -53,6 +54,11 @@ fn sweep(fault: Fault, under_foreign: bool) {
             let outcome = program();
             assert_released(sim, 2);
             let call = sim.disarm();
+            // A drop on one of the product's own threads may have yet to report.
+            let deadline = Instant::now() + Duration::from_secs(5);
+            while call.is_some() && outcome.is_ok() && !HANDLED.load(Ordering::Relaxed) && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(1));
+            }
             let fate = match (&outcome, HANDLED.load(Ordering::Relaxed)) {
                 (Err(_), _) => "returned",
                 (Ok(()), true) => "handled",

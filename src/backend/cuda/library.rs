@@ -54,9 +54,9 @@ impl Library {
     }
 
     fn load(&self) -> Result<unix::Library> {
-        let runs = |oldest: i32| {
-            oldest == 0 || super::discovery::driver_version().or_report().is_some_and(|have| have >= oldest)
-        };
+        // A machine without a driver is no failure to report.
+        let version = || driver::LIBRARY.get().ok().and_then(|_| super::discovery::driver_version().or_report());
+        let runs = |oldest: i32| oldest == 0 || version().is_some_and(|have| have >= oldest);
         let files: Vec<&str> = self.files.iter().filter(|file| runs(file.1)).map(|file| file.0).collect();
         // SAFETY: these names belong to NVIDIA's libraries, whose initialisers are safe to run.
         unsafe { loader::open(self.name, &files, &["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"]) }

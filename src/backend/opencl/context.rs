@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ocl_core::ffi::{CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_context, cl_device_id};
 use parking_lot::Mutex;
 
+use super::arrivals::Arrivals;
 use super::{Block, Executor, Handle, Stream, call, discovery, query};
 use crate::backend::{self, ContextKind, DeviceInfo, Memory, MemoryKind, QueueOptions};
 use crate::error::{Result, error};
@@ -58,7 +59,8 @@ impl Device {
                 self.lent.clone().map_or_else(|| create().map(|raw| Handle::own(Handle::CONTEXT, raw).into()), Ok)?;
             (handle, query!(clGetDeviceInfo(self.id(), CL_DEVICE_MAX_MEM_ALLOC_SIZE) as u64)?)
         };
-        Ok(slot.insert(Arc::new(Context { info: self.info.clone(), id: self.id, handle, largest_block })).clone())
+        let (info, arrivals) = (self.info.clone(), Arrivals::default());
+        Ok(slot.insert(Arc::new(Context { info, id: self.id, handle, largest_block, arrivals })).clone())
     }
 }
 
@@ -68,6 +70,7 @@ pub(crate) struct Context {
     handle: Arc<Handle>,
     /// The most bytes that one allocation may have.
     pub(super) largest_block: u64,
+    pub(super) arrivals: Arrivals,
 }
 
 impl Context {

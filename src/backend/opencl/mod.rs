@@ -1,5 +1,6 @@
 //! The OpenCL back end. It has no kernels: CLBlast and the driver's own copies run on the device, and the rest is declined.
 
+mod arrivals;
 mod blas;
 mod clblast;
 mod context;

@@ -178,13 +178,17 @@ impl Event {
     }
 }
 
+pub(super) fn is_complete(event: &Handle) -> Result<bool> {
+    // SAFETY: the handle is live, and the driver checks that it is an event's.
+    match unsafe { query!(clGetEventInfo(event.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS) as i32) }? {
+        code @ ..0 => Err(error!(DeviceFault, "{}", failure("a command", code)).with_vendor_code(code)),
+        status => Ok(status == CL_COMPLETE),
+    }
+}
+
 impl backend::Event for Event {
     fn is_complete(&self) -> Result<bool> {
-        // SAFETY: the event is live.
-        match unsafe { query!(clGetEventInfo(self.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS) as i32) }? {
-            code @ ..0 => Err(error!(DeviceFault, "{}", failure("a command", code)).with_vendor_code(code)),
-            status => Ok(status == CL_COMPLETE),
-        }
+        is_complete(&self.handle)
     }
 
     fn wait(&self) -> Result<()> {

@@ -6,13 +6,13 @@ use std::ptr::{null, null_mut};
 
 use ocl_core::ffi::CL_FALSE;
 
-use super::{Place, Stream, call};
+use super::{Handle, Place, Stream, call};
 use crate::backend::Stream as _;
 use crate::error::Result;
 use crate::op::{Axis, Copy, Fill};
 
 pub(super) unsafe fn copy_bytes(stream: &Stream, from: Place, to: Place, bytes: usize) -> Result<()> {
-    let queue = stream.raw();
+    let (queue, arrivals) = (stream.raw(), &stream.context.arrivals);
     // SAFETY: the caller's promise. The host touches its memory only once the queue has finished with it.
     unsafe {
         match (from, to) {
@@ -21,9 +21,16 @@ pub(super) unsafe fn copy_bytes(stream: &Stream, from: Place, to: Place, bytes: 
                 call!(clEnqueueCopyBuffer(queue, from, to, start, offset, bytes, 0, null(), null_mut()))
             }
             (Place::Device(from, start), Place::Host(to)) => {
-                call!(clEnqueueReadBuffer(queue, from, CL_FALSE, start, bytes, to.cast(), 0, null(), null_mut()))
+                let mut event = null_mut();
+                call!(clEnqueueReadBuffer(queue, from, CL_FALSE, start, bytes, to.cast(), 0, null(), &mut event))?;
+                arrivals.expect(to.addr()..to.addr() + bytes, Handle::own(Handle::EVENT, event));
+                Ok(())
             }
             (Place::Host(from), Place::Device(to, offset)) => {
+                if arrivals.are_pending(from.addr()..from.addr() + bytes) {
+                    extern "C" fn nothing(_: *mut std::ffi::c_void) {}
+                    stream.notify(nothing, 0)?;
+                }
                 call!(clEnqueueWriteBuffer(queue, to, CL_FALSE, offset, bytes, from.cast(), 0, null(), null_mut()))
             }
             (Place::Host(from), Place::Host(to)) => {
