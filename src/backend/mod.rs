@@ -12,6 +12,7 @@ mod memory;
 pub(crate) mod opencl;
 mod options;
 mod scratch;
+pub(crate) mod watcher;
 
 use std::any::Any;
 use std::sync::Arc;

@@ -7,12 +7,12 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 
+use super::reentry;
 use super::residence::Residence;
 use super::timeline::Timeline;
 use super::tracking::{Track, Use, Uses};
 use super::usage::Charge;
-use super::{reentry, watcher};
-use crate::backend::{Memory, MemoryKind, Owner, Release, Session};
+use crate::backend::{Memory, MemoryKind, Owner, Release, Session, watcher};
 use crate::error::{Error, OrReport, Result, error};
 use crate::op::Region;
 

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{reentry, watcher};
-use crate::backend::{self, Session};
+use super::reentry;
+use crate::backend::{self, Session, watcher};
 use crate::error::{Result, ensure};
 
 /// A point in a [`Queue`](crate::Queue)'s work. It is also a [`Future`], for any executor.

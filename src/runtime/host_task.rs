@@ -10,8 +10,8 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 
 use super::reentry::Inside;
-use super::{Access, Part, Queue, submit, watcher};
-use crate::backend::Caller;
+use super::{Access, Part, Queue, submit};
+use crate::backend::{Caller, watcher};
 use crate::error::{Result, error};
 
 const OPERATION: &str = "host_task";

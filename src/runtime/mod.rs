@@ -28,7 +28,6 @@ mod trace;
 mod tracking;
 mod transfer;
 mod usage;
-mod watcher;
 
 pub(crate) use allocation::{Access, Accesses, Allocation};
 pub use buffer::Buffer;

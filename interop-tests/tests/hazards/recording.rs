@@ -18,8 +18,6 @@ pub fn cold_recordings_leave_nothing_behind() {
             drop(graph);
             assert_close(&y.to_vec(&queue).unwrap(), &oracle::gram(2.0, &oracle::fresh(round), 0.0, &[0.0; LEN]));
         }
-        // A dropped graph is destroyed on another thread, once its last launch is over.
-        std::thread::sleep(crate::SLOW * 4);
         device.trim_memory().unwrap();
         (device.memory_usage().unwrap().reserved.unwrap(), sim.map_or(0, |sim| sim.calls()["cublasCreate_v2"]))
     };

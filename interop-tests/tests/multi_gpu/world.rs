@@ -102,6 +102,10 @@ impl World {
             // What the failed step was writing is now unknown. All that it only read must still be right.
             let station = &mut self.stations[step.device];
             station.engine = None;
+            // If the fault came before the factorisation's own failure was seen, the next wait returns that.
+            if let (Action::SolveIndefinite, Some(queue)) = (step.action, &station.queues[step.queues[0]]) {
+                queue.wait().unwrap_or_else(|error| assert_eq!(error.kind(), ErrorKind::NotPositiveDefinite));
+            }
             if let Some((_, _, y)) = station.graph.take() {
                 station.buffers.iter_mut().for_each(|slot| _ = slot.take_if(|tracked| tracked.id == y));
             }

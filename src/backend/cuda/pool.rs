@@ -172,6 +172,8 @@ impl Pool {
 
     pub fn trim(&self, context: &Context) -> Result<()> {
         let Some(native) = self.native.get() else { return Ok(()) };
+        // Dropped graphs and plans give their memory back on that thread, which a busy machine may have left behind.
+        backend::watcher::RELEASES.catch_up();
         let streams: Vec<_> = self.streams.lock().iter().filter_map(Weak::upgrade).collect();
         streams.iter().for_each(|stream| context.free_spares(stream));
         for stream in streams.iter().filter(|stream| stream.has_frees.swap(false, Ordering::Relaxed)) {

@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::backend::Event;
+use super::Event;
 use crate::error::OrReport;
 
 const SHORTEST_NAP: Duration = Duration::from_micros(20);
 const LONGEST_NAP: Duration = Duration::from_micros(500);
 
 /// Drops owners of memory and other resources. Some of those drops wait for the whole device.
-pub(super) static RELEASES: Watcher = Watcher::new("syclone-release");
+pub(crate) static RELEASES: Watcher = Watcher::new("syclone-release");
 /// Wakes futures, which must not queue behind such a drop.
-pub(super) static WAKERS: Watcher = Watcher::new("syclone-wake");
+pub(crate) static WAKERS: Watcher = Watcher::new("syclone-wake");
 
 struct Job {
     events: Vec<Arc<dyn Event>>,
@@ -30,7 +30,7 @@ fn is_over(event: &Arc<dyn Event>) -> bool {
     ask().or_else(ask).unwrap_or(true)
 }
 
-pub(super) struct Watcher {
+pub(crate) struct Watcher {
     name: &'static str,
     /// Jobs not yet seen by the thread, and whether that thread has been started.
     inbox: Mutex<(Vec<Job>, bool)>,
@@ -64,6 +64,16 @@ impl Watcher {
             drop(inbox);
             events.iter().for_each(|event| _ = event.wait().or_report());
             action();
+        }
+    }
+
+    /// Waits until the thread has run the jobs that are ready now; but not for long, since one may wait for the caller.
+    #[cfg(feature = "cuda")]
+    pub fn catch_up(&'static self) {
+        if self.inbox.lock().1 {
+            let (done, is_done) = std::sync::mpsc::channel::<()>();
+            self.on_thread(Vec::new(), move || drop(done));
+            _ = is_done.recv_timeout(Duration::from_secs(1));
         }
     }
 
