@@ -3,7 +3,7 @@
 //! They poll, because CUDA skips host callbacks after a fault and forbids CUDA calls inside them.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, mpsc};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -67,14 +67,18 @@ impl Watcher {
         }
     }
 
-    /// Waits until the thread has run the jobs that are ready now; but not for long, since one may wait for the caller.
-    #[cfg(feature = "cuda")]
-    pub fn catch_up(&'static self) {
+    /// Waits until the thread has run the jobs that are ready now; but not for ever, since one may wait for the caller.
+    pub fn catch_up(&'static self, patience: Duration) {
         if self.inbox.lock().1 {
-            let (done, is_done) = std::sync::mpsc::channel::<()>();
+            let (done, is_done) = mpsc::channel::<()>();
             self.on_thread(Vec::new(), move || drop(done));
-            _ = is_done.recv_timeout(Duration::from_secs(1));
+            _ = is_done.recv_timeout(patience);
         }
+    }
+
+    /// Whether jobs are piling up that the thread has not even seen.
+    pub fn is_behind(&self) -> bool {
+        self.inbox.lock().0.len() > 8
     }
 
     fn watch(&self) -> ! {

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::allocation::Right;
 use super::queue::Lowering;
 use super::status::Record;
 use super::{Access, Accesses, Allocation, Device, Part, Queue, Submission, reentry};
 use crate::backend::NativeGraph;
+use crate::backend::watcher::RELEASES;
 use crate::error::{Result, ensure, error};
 use crate::op::Op;
 
@@ -139,6 +141,10 @@ impl Graph {
     fn begin(queue: &Queue) -> Result<Recorder<'_>> {
         ensure!(!queue.is_recording(), InvalidState, "recordings cannot nest");
         queue.submit("Graph::record", &[], |_| Ok(()))?;
+        // Each graph has library handles and a workspace, so new ones must not outrun the release of dropped ones.
+        if RELEASES.is_behind() {
+            RELEASES.catch_up(Duration::from_millis(100));
+        }
         let (settings, session) = (queue.settings().clone(), queue.session().clone());
         let mut executor = session.clone().open(settings.options)?;
         let recording = Recording {

@@ -3,6 +3,7 @@
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUdevice, CUmemPool_attribute, CUstream};
 use parking_lot::Mutex;
@@ -173,7 +174,7 @@ impl Pool {
     pub fn trim(&self, context: &Context) -> Result<()> {
         let Some(native) = self.native.get() else { return Ok(()) };
         // Dropped graphs and plans give their memory back on that thread, which a busy machine may have left behind.
-        backend::watcher::RELEASES.catch_up();
+        backend::watcher::RELEASES.catch_up(Duration::from_secs(1));
         let streams: Vec<_> = self.streams.lock().iter().filter_map(Weak::upgrade).collect();
         streams.iter().for_each(|stream| context.free_spares(stream));
         for stream in streams.iter().filter(|stream| stream.has_frees.swap(false, Ordering::Relaxed)) {
