@@ -8,12 +8,12 @@ use anyhow::{Context, Result, bail};
 /// Rewrites docs/support.md
 #[derive(clap::Args)]
 pub struct Options {
-    /// The files that runs of the conformance suite wrote to SYCLONE_TEST_ROUTES, for all three back ends
+    /// The files that runs of the conformance suite wrote to SYCLONE_TEST_ROUTES, on CUDA and on the host
     #[arg(required = true)]
     routes: Vec<PathBuf>,
 }
 
-const BACK_ENDS: [&str; 3] = ["cuda", "opencl", "host"];
+const BACK_ENDS: [&str; 2] = ["cuda", "host"];
 const ROUTES: [&str; 3] = ["Native", "Composed", "Host"];
 
 const HEAD: &str = "\
@@ -21,10 +21,11 @@ const HEAD: &str = "\
 
 Every routine gives its result on every device, by one of three [routes](concepts.md#routes-and-tracing). The table has the route
 that each took most often in the conformance suite, over all its types, layouts and sizes. A dash means that the suite does not
-run the operation there. `cargo xtask support` writes this page: see [Testing](testing.md#generated-pages).
+run the operation there. [OpenCL](opencl.md#what-runs-where) has its own table, since its route depends on the operands.
+`cargo xtask support` writes this page: see [Testing](testing.md#generated-pages).
 
-| CUDA | OpenCL | Host | Operations |
-|---|---|---|---|
+| CUDA | Host | Operations |
+|---|---|---|
 ";
 
 fn describe(counts: [u64; 3]) -> String {
@@ -36,14 +37,14 @@ fn describe(counts: [u64; 3]) -> String {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let mut counts: BTreeMap<String, [[u64; 3]; 3]> = BTreeMap::new();
+    let mut counts: BTreeMap<String, [[u64; 3]; 2]> = BTreeMap::new();
     for path in &options.routes {
         for line in std::fs::read_to_string(path).with_context(|| format!("{} cannot be read", path.display()))?.lines()
         {
             let [operation, device, route, count] = line.split('\t').collect::<Vec<_>>()[..] else {
                 bail!("{}: `{line}` is not an operation, a device, a route and a count", path.display());
             };
-            let back_end = BACK_ENDS.iter().position(|name| device.starts_with(name)).context("an unknown back end")?;
+            let Some(back_end) = BACK_ENDS.iter().position(|name| device.starts_with(name)) else { continue };
             let route = ROUTES.iter().position(|&name| name == route).context("an unknown route")?;
             counts.entry(operation.into()).or_default()[back_end][route] += count.parse::<u64>()?;
         }
