@@ -1,5 +1,6 @@
 //! Moves runs of bytes between slices and devices.
 
+use std::cell::Cell;
 use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::thread::Builder;
@@ -10,9 +11,10 @@ use super::echo::Echo;
 use super::mapping::Mapping;
 use super::staging::Lease;
 use super::{Access, Allocation, Queue, Storage, reentry};
-use crate::backend::{Block, MemoryKind, Pages};
+use crate::backend::{Backend, Block, MemoryKind, Pages};
 use crate::cpu;
 use crate::error::Result;
+use crate::kernels::reduce::ECHO_BYTES;
 use crate::op::{Copy, Op, Ptr};
 
 /// A run is cut into about this many pieces, so that the host's copy of one overlaps the device's of another.
@@ -193,6 +195,9 @@ impl Queue {
         let mut run = || {
             self.refuse_if_recording(operation)?;
             reentry::refuse_if_inside()?;
+            if self.timeline().is_none() && self.device().backend() == Backend::Host {
+                return self.fetch_on_host(result, submit);
+            }
             let echoes = echoes && self.timeline().is_some_and(|timeline| timeline.may_spin());
             let staging = self.device().staging();
             let mut lease = if echoes { staging.lease_for_echo(self) } else { staging.lease(self, result.len()) }?;
@@ -208,13 +213,31 @@ impl Queue {
         };
         run().map_err(|error| error.during(operation))
     }
+
+    /// The host's work is over when `submit` returns, so a block that this thread keeps will do, and needs no locks.
+    fn fetch_on_host(&self, result: &mut [u8], submit: &mut dyn FnMut(&Arc<Allocation>) -> Result<()>) -> Result<()> {
+        thread_local!(static KEPT: Cell<Option<Arc<Allocation>>> = const { Cell::new(None) });
+        let kept = KEPT.try_with(Cell::take).ok().flatten().filter(|kept| Arc::ptr_eq(&kept.session, self.session()));
+        let make = || -> Result<_> {
+            let (mut block, _) = Allocation::create(self.session(), None, MemoryKind::Pinned, ECHO_BYTES.end)?;
+            block.is_internal = true;
+            Ok(Arc::new(block))
+        };
+        let block = kept.map_or_else(make, Ok)?;
+        submit(&block)?;
+        let start = std::ptr::with_exposed_provenance(block.host_address.unwrap_or_default());
+        // SAFETY: pinned memory is initialised and has a host address, and no work on this block is pending.
+        result.copy_from_slice(&unsafe { std::slice::from_raw_parts(start, block.region.bytes) }[..result.len()]);
+        _ = KEPT.try_with(|place| place.set(Some(block)));
+        Ok(())
+    }
 }
 
 /// Copies `len` bytes between two devices. `queue` belongs to one of them.
 pub(crate) fn copy_across(queue: &Queue, from: Bytes<'_>, to: Bytes<'_>, len: usize) -> Result<()> {
     queue.refuse_if_recording("copy")?;
     #[cfg(feature = "cuda")]
-    if [from, to].iter().all(|side| side.storage.device.backend() == crate::Backend::Cuda) {
+    if [from, to].iter().all(|side| side.storage.device.backend() == Backend::Cuda) {
         return copy_between_gpus(queue, from, to, len);
     }
     let (reader, writer) = (queue.or_new_on(&from.storage.device)?, queue.or_new_on(&to.storage.device)?);
