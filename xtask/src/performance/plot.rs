@@ -25,7 +25,7 @@ pub fn draw(path: &Path, log: &Log) -> Result<()> {
     let area = SVGBackend::new(path, (860, 130 + 26 * groups.len() as u32)).into_drawing_area();
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
-        .caption(format!("Every benchmark's speed-up over its peer, on {card} and its host"), ("sans-serif", 20))
+        .caption(format!("Every benchmark's speed-up over its peer. The GPU is an {card}"), ("sans-serif", 20))
         .margin(14)
         .x_label_area_size(40)
         .y_label_area_size(110)
