@@ -29,7 +29,6 @@ pub(crate) type Owner = Box<dyn Any + Send + Sync>;
 /// How memory is given up once its last use is over.
 pub(crate) enum Release {
     /// Through [`Session::free`](super::Session::free).
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only CUDA has a pool"))]
     Pooled,
     Drop(Owner),
 }
