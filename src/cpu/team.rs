@@ -1,7 +1,7 @@
 //! Shares short work between the caller and threads of the pool.
 //!
-//! A copy, or a pass over a matrix, takes about as long as waking the pool does. So the caller works too and never sleeps, and the
-//! pool's threads linger for the next call. Each keeps to the same share, which is then still in its cache.
+//! A copy, or a pass over a matrix, takes about as long as waking the pool does. So the caller works too and never
+//! sleeps, and the pool's threads linger for the next call. Each keeps to the same share, which stays in its cache.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

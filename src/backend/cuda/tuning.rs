@@ -1,4 +1,4 @@
-//! The one table that chooses between our kernels and the vendor's. `cargo bench -- gpu/small` measures both sides.
+//! The one table that chooses between our kernels and the vendor's. `cargo bench -- gpu` measures both sides.
 
 use super::Executor;
 use crate::backend::Kernels;
