@@ -1,5 +1,6 @@
 //! Transforms beside cuFFT and rustfft, and the copies that stage them.
 
+use cudarc::cublas::sys::{self as cublas, cublasOperation_t::CUBLAS_OP_N, cublasOperation_t::CUBLAS_OP_T};
 use cudarc::cufft::sys::{self, cufftType};
 use syclone::{Buffer, Complex, Device, Layout, Queue, fft};
 
@@ -34,6 +35,8 @@ pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
         (&[1024], 1, Some(0.91)),
         (&[4096, 4096], 1, Some(0.98)),
         (&[1000], 3000, None),
+        (&[2000], 1, None),
+        (&[630], 100, None),
         (&[10_007], 1, None),
         (&[96, 200, 150], 2, None),
     ];
@@ -44,6 +47,8 @@ pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
         let [c2c, r2c, c2r] = [c2c?, r2c?, c2r?];
         let complex = fft::complex::<f32>(shape).batch(batch).plan(&gpu.device)?;
         let real = fft::real::<f32>(shape).batch(batch).plan(&gpu.device)?;
+        let inverse =
+            fft::real::<f32>(shape).batch(batch).normalization(fft::Normalization::Backward).plan(&gpu.device)?;
         let mut row =
             |kind, target, ours: &mut dyn FnMut(&Queue) -> syclone::Result<()>, raw: &dyn Fn() -> sys::cufftResult| {
                 report.compare(
@@ -69,6 +74,11 @@ pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
             };
             row("real backward FFT", None, &mut |queue| real.backward(queue, &x, &mut reals), &raw_on_a_copy);
             row("consuming backward FFT", None, &mut |queue| real.backward_consuming(queue, &mut y, &mut reals), &raw);
+            // cuFFT has no scale, so a C program takes a pass of cuBLAS.
+            let (len, factor) = (real.signal_len() as i32, 1.0 / shape.iter().product::<usize>() as f32);
+            let raw_and_scale =
+                || (raw_on_a_copy(), cublas::cublasSscal_v2(*gpu.blas.handle(), len, &factor, preals, 1)).0;
+            row("normalised backward FFT", None, &mut |queue| inverse.backward(queue, &x, &mut reals), &raw_and_scale);
             [c2c, r2c, c2r].into_iter().try_for_each(|plan| sys::cufftDestroy(plan).result())?;
         }
     }
@@ -79,12 +89,30 @@ pub fn staging(report: &mut Report, gpu: &Gpu) -> Result {
     const SHAPE: [usize; 2] = [4000, 4100];
     let x = gpu.noise::<f64>(SHAPE[0] * SHAPE[1])?;
     let (mut y, mut z) = (Buffer::zeros(&gpu.queue, x.len())?, Buffer::zeros(&gpu.queue, x.len())?);
+    let (from, to) = (gpu.address(&x)?, gpu.address(&y)?);
     let (rows, mut columns) = (x.as_matrix(SHAPE, Layout::RowMajor)?, y.as_matrix_mut(SHAPE, Layout::ColMajor)?);
     let plain = &mut || gpu.ours(20, |queue| syclone::copy(queue, &x, &mut z));
+    // SAFETY: the buffers are live and hold the matrix, and with a zero beta `geam` does not read its second input.
+    let [geam, copy] = unsafe {
+        let (handle, [m, n], [plain, transposed]) =
+            (*gpu.blas.handle(), SHAPE.map(|len| len as i32), [CUBLAS_OP_N, CUBLAS_OP_T]);
+        let geam = move || cublas::cublasDgeam(handle, transposed, plain, m, n, &1.0, from, n, &0.0, to, m, to, m);
+        [Box::new(geam) as Box<dyn Fn() -> _>, Box::new(move || cublas::cublasDcopy_v2(handle, m * n, from, -1, to, 1))]
+    };
     let transpose = &mut || gpu.ours(20, |queue| syclone::copy(queue, rows, &mut columns));
-    report.compare("f64 transposing copy, 125 MiB", transpose, &mut [("contiguous copy", None, &mut *plain)]);
+    let theirs = &mut || gpu.theirs(20, || geam().result());
+    report.compare(
+        "f64 transposing copy, 125 MiB",
+        transpose,
+        &mut [("cuBLAS", None, theirs), ("contiguous copy", None, &mut *plain)],
+    );
     let reverse = &mut || gpu.ours(20, |queue| syclone::copy(queue, x.rev(), &mut y));
-    report.compare("f64 reversing copy, 125 MiB", reverse, &mut [("contiguous copy", None, plain)]);
+    let theirs = &mut || gpu.theirs(20, || copy().result());
+    report.compare(
+        "f64 reversing copy, 125 MiB",
+        reverse,
+        &mut [("cuBLAS", None, theirs), ("contiguous copy", None, plain)],
+    );
     Ok(())
 }
 

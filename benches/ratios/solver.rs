@@ -99,12 +99,8 @@ fn timed(work: impl FnOnce()) -> f64 {
 
 pub fn host(report: &mut Report, device: &Device) -> Result {
     type P = *const c_void;
-    // SAFETY: the library's initialisers only start its threads.
-    let Ok(library) = (unsafe { libloading::Library::new("libopenblas.so.0") }) else {
-        println!("host/solver did not run: libopenblas.so.0 is not installed");
-        return Ok(());
-    };
-    let (queue, library) = (Queue::new(device)?, Box::leak(Box::new(library)));
+    let Some(library) = crate::vendor::openblas()? else { return Ok(()) };
+    let queue = Queue::new(device)?;
     for (name, n) in NAMES.into_iter().flat_map(|name| [300, 2000].map(|n| (name, n))) {
         let mut problem = Problem::new(&queue, name, n)?;
         let (values, size, length) = (problem.values.clone(), n as i32, 128 * n as i32);

@@ -146,7 +146,7 @@ fn side(uplo: Uplo) -> Side {
 /// The library to compare with. Both take only integers and pointers, so one signature serves for every routine.
 struct Peer<'a> {
     name: &'static str,
-    library: Library,
+    library: &'a Library,
     /// `None` for a Fortran library on the host.
     gpu: Option<&'a Gpu>,
     queue: Queue,
@@ -271,21 +271,13 @@ impl Peer<'_> {
 
 pub fn gpu(report: &mut Report, gpu: &Gpu) -> Result {
     // SAFETY: the library is loaded already.
-    let library = unsafe { Library::new("libcublas.so") }?;
+    let library = &unsafe { Library::new("libcublas.so") }?;
     let (sizes, targets) = (&[[1000, 30_000_000], [48, 6000], [48, 2500]], [1.0 / 1.07, 0.98, 0.91]);
     Peer { name: "cuBLAS", library, gpu: Some(gpu), queue: gpu.queue.clone(), sizes, targets }.run(report)
 }
 
 pub fn host(report: &mut Report, host: &Device) -> Result {
-    // SAFETY: OpenBLAS's initialisers are safe to run.
-    let Ok(library) = (unsafe { Library::new("libopenblas.so.0") }) else {
-        println!("The host sweep did not run: OpenBLAS is not installed");
-        return Ok(());
-    };
+    let Some(library) = crate::vendor::openblas()? else { return Ok(()) };
     let (sizes, targets) = (&[[5000, 4_000_000], [150, 2000]], [0.5; 3]);
-    let peer = Peer { name: "OpenBLAS", library, gpu: None, queue: Queue::new(host)?, sizes, targets };
-    let ran = peer.run(report);
-    // Its threads may still be running.
-    std::mem::forget(peer.library);
-    ran
+    Peer { name: "OpenBLAS", library, gpu: None, queue: Queue::new(host)?, sizes, targets }.run(report)
 }

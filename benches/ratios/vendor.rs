@@ -24,6 +24,22 @@ pub fn noise<T: Scalar>(len: usize) -> Vec<T> {
     (0..len).map(|i| T::from_c64(syclone::Complex::new(real(i.wrapping_mul(i) + 1), real(3 * i + 2)))).collect()
 }
 
+/// OpenBLAS, if it is installed. It stays loaded, since its threads outlive its calls.
+///
+/// This prints its version and its kernels, because on a processor newer than itself it falls back to slow ones.
+pub fn openblas() -> Result<Option<&'static libloading::Library>> {
+    // SAFETY: OpenBLAS's initialisers are safe to run, and the function returns a string that ends with a zero.
+    unsafe {
+        let Ok(library) = libloading::Library::new("libopenblas.so.0") else {
+            println!("A group did not run: libopenblas.so.0 is not installed");
+            return Ok(None);
+        };
+        let config = library.get::<unsafe extern "C" fn() -> *const std::ffi::c_char>("openblas_get_config")?();
+        println!("Host peer: {}", std::ffi::CStr::from_ptr(config).to_string_lossy());
+        Ok(Some(Box::leak(Box::new(library))))
+    }
+}
+
 impl Gpu {
     pub fn new(device: &Device) -> Result<Self> {
         let stream = CudaContext::new(device.info().index)?.new_stream()?;

@@ -147,6 +147,8 @@ impl dyn Session {
 }
 
 /// A queue's library handles and scratch memory. The runtime holds the queue's lock and a scope around every call.
+///
+/// It passes only regions of this executor's context that outlive the work, and only places that lie inside them.
 pub(crate) trait Executor: Any + Send {
     /// `None` if work is complete when [`run`](Self::run) returns.
     fn stream(&self) -> Option<Arc<dyn Stream>>;

@@ -28,7 +28,8 @@ impl Crew {
         if shares < 2 {
             return to.copy_from_slice(from);
         }
-        let to = Shared(to.as_mut_ptr());
+        // SAFETY: it is a raw pointer.
+        let to = unsafe { Shared::new(to.as_mut_ptr()) };
         each_piece(len, shares, |piece, pieces| {
             let bytes = part(len, piece, pieces);
             // SAFETY: these bytes are inside `to`, and no other piece has them.

@@ -18,7 +18,8 @@ pub(super) fn run<T: Field>(op: &Op, memory: HostMemory<'_>) -> Outcome {
 }
 
 fn product<T: Field, I: Position>(op: &Op, memory: HostMemory<'_>) {
-    let kernel = Shared(op.kernel::<T, I>(memory.regions()));
+    // SAFETY: a kernel's parameters are numbers and raw pointers.
+    let kernel = unsafe { Shared::new(op.kernel::<T, I>(memory.regions())) };
     in_parts(op.a.rows, 8 * (op.a.entries / op.a.rows + 1) * op.columns, |rows| {
         let kernel = *kernel.get();
         vectorized(

@@ -16,7 +16,7 @@ use super::threads::{is_pool_wanted, pool};
 use crate::scalar::Scalar;
 
 const MOST_SHARES: usize = 64;
-/// The fewest elements that are worth a thread.
+/// The fewest elements that are worth waking a thread.
 const SHARE: usize = 1 << 15;
 /// The fewest bytes that are worth a thread which is awake already.
 const WARM_SHARE: usize = 48 << 10;
@@ -110,21 +110,22 @@ pub(super) fn at_most(shares: usize) -> usize {
     if shares < 2 { 1 } else { pool().map_or(1, |pool| pool.current_num_threads().min(shares).min(MOST_SHARES)) }
 }
 
-/// Into how many shares a pass over this many elements is best cut.
+/// Into how many shares a pass over this many elements is best cut, for threads that are awake already.
 #[inline]
-pub(super) fn shares_for(elements: usize) -> usize {
-    at_most(elements / SHARE)
+pub(super) fn warm_shares_for<T>(elements: usize) -> usize {
+    at_most(elements.saturating_mul(size_of::<T>()) / WARM_SHARE)
 }
 
-/// As [`shares_for`], but more while calls follow one another closely. The result must not depend on the number.
-#[inline]
-pub(super) fn eager_shares_for<T>(elements: usize) -> usize {
+/// Whether a pass should call on other threads: it repays waking them, or calls are following one another closely.
+pub(super) fn is_worth_sharing(elements: usize) -> bool {
     static LAST_CALL: Mutex<Option<Instant>> = Mutex::new(None);
-    let is_warm = || LAST_CALL.lock().replace(Instant::now()).is_some_and(|last| last.elapsed() < LINGER);
-    match elements.saturating_mul(size_of::<T>()) / WARM_SHARE {
-        shares @ 3.. if is_warm() => at_most(shares),
-        _ => shares_for(elements),
-    }
+    elements >= 2 * SHARE || LAST_CALL.lock().replace(Instant::now()).is_some_and(|last| last.elapsed() < LINGER)
+}
+
+/// Into how many shares a pass is best cut now. Its result must not depend on the number.
+#[inline]
+pub(super) fn shares_for<T>(elements: usize) -> usize {
+    Some(warm_shares_for::<T>(elements)).filter(|&shares| shares > 1 && is_worth_sharing(elements)).unwrap_or(1)
 }
 
 /// Calls `visit` once with each index below `shares`, which is at least 1 and at most [`MOST_SHARES`].
@@ -185,8 +186,8 @@ pub(super) fn part(count: usize, share: usize, shares: usize) -> Range<usize> {
 
 /// Calls `visit` on parts of `0..count` that together cover it, on several threads if that pays.
 #[inline]
-pub(super) fn in_shares(count: usize, visit: impl Fn(Range<usize>) + Sync) {
-    each_piece(count, shares_for(count), |piece, pieces| {
+pub(super) fn in_shares<T>(count: usize, visit: impl Fn(Range<usize>) + Sync) {
+    each_piece(count, shares_for::<T>(count), |piece, pieces| {
         visit(if pieces == 1 { 0..count } else { part(count, piece, pieces) })
     });
 }
@@ -194,18 +195,20 @@ pub(super) fn in_shares(count: usize, visit: impl Fn(Range<usize>) + Sync) {
 /// The sum of `part` over parts of `0..count`. The parts and their order do not depend on the number of threads.
 #[inline]
 pub(super) fn sum_of_parts<T: Scalar>(count: usize, part: &(dyn Fn(Range<usize>) -> T + Sync)) -> T {
-    const MOST_PARTS: usize = 256;
-    if count < 2 * SHARE {
-        return part(0..count);
+    fn in_parts<T: Scalar>(count: usize, parts: usize, part: &(dyn Fn(Range<usize>) -> T + Sync)) -> T {
+        let (sums, shares) = ([(); MOST_SHARES].map(|()| Mutex::new(T::zero())), shares_for::<T>(count).min(parts));
+        each_share(shares, &|share| {
+            for index in share * parts / shares..(share + 1) * parts / shares {
+                *sums[index].lock() = part(self::part(count, index, parts));
+            }
+        });
+        sums.into_iter().fold(T::zero(), |total, sum| total + sum.into_inner())
     }
-    let (parts, shares) = ((count / SHARE).min(MOST_PARTS), shares_for(count));
-    let sums = [(); MOST_PARTS].map(|()| Mutex::new(T::zero()));
-    each_share(shares, &|share| {
-        for (index, sum) in sums.iter().enumerate().take((share + 1) * parts / shares).skip(share * parts / shares) {
-            *sum.lock() = part(self::part(count, index, parts));
-        }
-    });
-    sums.into_iter().fold(T::zero(), |total, sum| total + sum.into_inner())
+    match count * size_of::<T>() / WARM_SHARE {
+        ..2 => part(0..count),
+        // A power of two divides evenly among most numbers of threads.
+        parts => in_parts(count, 1 << parts.min(MOST_SHARES).ilog2(), part),
+    }
 }
 
 #[test]

@@ -74,12 +74,19 @@ pub(super) fn in_parts(count: usize, work_each: usize, visit: impl Fn(Range<usiz
 }
 
 /// Lets the threads of one op share a kernel's parameters, whose pointers they use for disjoint elements.
-pub(super) struct Shared<T>(pub T);
+pub(super) struct Shared<T>(T);
 
-// SAFETY: the parameters are plain data, and using a pointer among them is `unsafe` in itself.
-unsafe impl<T: Copy> Sync for Shared<T> {}
+// SAFETY: the promise of `new`. Using a pointer is `unsafe` in itself.
+unsafe impl<T> Sync for Shared<T> {}
 
 impl<T> Shared<T> {
+    /// # Safety
+    ///
+    /// Only its raw pointers keep `T` from being `Sync`.
+    pub unsafe fn new(value: T) -> Self {
+        Self(value)
+    }
+
     /// The value. A closure that calls this captures the wrapper, not the bare field.
     pub fn get(&self) -> &T {
         &self.0

@@ -47,9 +47,9 @@ fn each_line(axes: &[map::Axis; 3], range: Range<usize>, mut visit: impl FnMut([
 }
 
 fn map<T: Field, const LONG: bool>(op: &Map, memory: HostMemory<'_>) {
-    // SAFETY: the op's operands lie inside live host memory.
-    let map = Shared(unsafe { op.kernel::<T, LONG>(memory.regions()).resolved() });
-    let count = element_count(&map.0.axes) as usize;
+    // SAFETY: the op's operands lie inside live host memory, and a kernel's parameters are numbers and raw pointers.
+    let map = unsafe { Shared::new(op.kernel::<T, LONG>(memory.regions()).resolved()) };
+    let count = element_count(&map.get().axes) as usize;
     in_parts(count, if LONG { LONG_WORK } else { 4 }, |range| {
         let map = *map.get();
         vectorized(
@@ -102,8 +102,9 @@ unsafe fn map_line<T: Field, const LONG: bool>(map: &map::Map<T, LONG>, mut line
 }
 
 fn cast(op: &Cast, memory: HostMemory<'_>) {
-    let cast = Shared(op.kernel(memory.regions()));
-    in_parts(element_count(&cast.0.axes) as usize, 8, |range| {
+    // SAFETY: a kernel's parameters are numbers and raw pointers.
+    let cast = unsafe { Shared::new(op.kernel(memory.regions())) };
+    in_parts(element_count(&cast.get().axes) as usize, 8, |range| {
         let cast = cast.get();
         each_line(&cast.axes, range, |[first, j, member], len| {
             for i in first..first + len {
@@ -162,7 +163,7 @@ fn first_best<T: Field>(x: &[T], key: impl Fn(T) -> T::Part + Copy) -> usize {
 /// A pick among contiguous elements.
 fn pick<T: Field>(reduction: Reduction, x: &[T]) -> Partial {
     let total = Mutex::new(reduction.nothing());
-    in_shares(x.len(), |range| {
+    in_shares::<T>(x.len(), |range| {
         let part @ [_, ..] = &x[range.clone()] else { return };
         let index = vectorized(
             #[inline(always)]

@@ -17,6 +17,8 @@ macro_rules! with_kernel_list {
             transpose in copy {
                 transpose_1: copy::Transpose<u8>,
                 transpose_2: copy::Transpose<u16>,
+            }
+            transpose_wide in copy {
                 transpose_4: copy::Transpose<u32>,
                 transpose_8: copy::Transpose<u64>,
                 transpose_16: copy::Transpose<copy::Wide>,
@@ -32,6 +34,8 @@ macro_rules! with_kernel_list {
             }
             map_long_f32 in dense, elementary, map, number {
                 map_long_f32: map::Map<f32, true>,
+            }
+            map_long_dense_f32 in dense, elementary, map, number {
                 map_exp_f32: dense::Dense<f32, 4, true, { dense::EXP }>,
                 map_ln_f32: dense::Dense<f32, 4, true, { dense::LN }>,
                 map_sin_f32: dense::Dense<f32, 4, true, { dense::SIN }>,
@@ -49,6 +53,8 @@ macro_rules! with_kernel_list {
             }
             map_long_f64 in dense, elementary, map, number {
                 map_long_f64: map::Map<f64, true>,
+            }
+            map_long_dense_f64 in dense, elementary, map, number {
                 map_exp_f64: dense::Dense<f64, 2, true, { dense::EXP }>,
                 map_ln_f64: dense::Dense<f64, 2, true, { dense::LN }>,
                 map_sin_f64: dense::Dense<f64, 2, true, { dense::SIN }>,
@@ -61,6 +67,8 @@ macro_rules! with_kernel_list {
             }
             map_c32 in dense, map, number {
                 map_c32: map::Map<number::C32, false>,
+            }
+            map_dense_c32 in dense, map, number {
                 map_dense_c32: dense::Dense<number::C32, 2, false, { dense::SHORT }>,
                 map_sqrt_c32: dense::Dense<number::C32, 2, false, { dense::SQRT }>,
             }
@@ -71,11 +79,15 @@ macro_rules! with_kernel_list {
                 map_exp_c32: dense::Dense<number::C32, 2, true, { dense::EXP }>,
                 map_ln_c32: dense::Dense<number::C32, 2, true, { dense::LN }>,
                 map_sin_c32: dense::Dense<number::C32, 2, true, { dense::SIN }>,
+            }
+            map_longer_dense_c32 in dense, elementary, map, number {
                 map_tanh_c32: dense::Dense<number::C32, 2, true, { dense::TANH }>,
                 map_pow_c32: dense::Dense<number::C32, 2, true, { dense::POW }>,
             }
             reduce_c32 in dense, reduce, number {
                 reduce_c32: reduce::Reduce<number::C32, 2, false>,
+            }
+            reduce_dot_c32 in dense, reduce, number {
                 reduce_dot_c32: reduce::Reduce<number::C32, 2, true>,
             }
             map_c64 in dense, map, number {
@@ -90,6 +102,8 @@ macro_rules! with_kernel_list {
                 map_exp_c64: dense::Dense<number::C64, 1, true, { dense::EXP }>,
                 map_ln_c64: dense::Dense<number::C64, 1, true, { dense::LN }>,
                 map_sin_c64: dense::Dense<number::C64, 1, true, { dense::SIN }>,
+            }
+            map_longer_dense_c64 in dense, elementary, map, number {
                 map_tanh_c64: dense::Dense<number::C64, 1, true, { dense::TANH }>,
                 map_pow_c64: dense::Dense<number::C64, 1, true, { dense::POW }>,
             }
@@ -130,8 +144,10 @@ macro_rules! with_kernel_list {
                 gemm_upto8_c64: gemm::UpTo8<number::C64>,
                 gemm_tiled_c64: gemm::Tiled<number::C64>,
             }
-            cast in dense, map {
+            cast in map {
                 cast: map::Cast,
+            }
+            cast_dense in dense, map {
                 cast_dense: dense::DenseCast,
             }
             pointers in pointers {
@@ -142,6 +158,12 @@ macro_rules! with_kernel_list {
                 rotation_f64: rotation::Rotation<f64>,
                 rotation_c32: rotation::Rotation<number::C32>,
                 rotation_c64: rotation::Rotation<number::C64>,
+            }
+            fft_f32 in elementary, fft, number {
+                fft_f32: fft::Short<f32>,
+            }
+            fft_f64 in elementary, fft, number {
+                fft_f64: fft::Short<f64>,
             }
             symmetrize in fft {
                 symmetrize_f32: fft::Symmetrize<f32>,
@@ -198,11 +220,15 @@ macro_rules! with_kernel_list {
                 potrf_upto4_f32: factor::Cholesky<f32, 4, 2>,
                 potrf_upto8_f32: factor::Cholesky<f32, 8, 2>,
                 potrf_upto16_f32: factor::Cholesky<f32, 16, 2>,
+            }
+            potrf_large_f32 in factor, solver, number {
                 potrf_upto32_f32: factor::Cholesky<f32, 32, 2>,
             }
             substitute_f32 in factor, solver, number {
                 substitute_upto4_f32: factor::Solve<f32, 4, 2>,
                 substitute_upto8_f32: factor::Solve<f32, 8, 2>,
+            }
+            substitute_middle_f32 in factor, solver, number {
                 substitute_upto16_f32: factor::Solve<f32, 16, 2>,
             }
             substitute_large_f32 in factor, solver, number {
@@ -223,11 +249,15 @@ macro_rules! with_kernel_list {
                 potrf_upto4_f64: factor::Cholesky<f64, 4, 2>,
                 potrf_upto8_f64: factor::Cholesky<f64, 8, 2>,
                 potrf_upto16_f64: factor::Cholesky<f64, 16, 2>,
+            }
+            potrf_large_f64 in factor, solver, number {
                 potrf_upto32_f64: factor::Cholesky<f64, 32, 1>,
             }
             substitute_f64 in factor, solver, number {
                 substitute_upto4_f64: factor::Solve<f64, 4, 2>,
                 substitute_upto8_f64: factor::Solve<f64, 8, 2>,
+            }
+            substitute_middle_f64 in factor, solver, number {
                 substitute_upto16_f64: factor::Solve<f64, 16, 2>,
             }
             substitute_large_f64 in factor, solver, number {
@@ -236,6 +266,8 @@ macro_rules! with_kernel_list {
             getrf_c32 in factor, solver, number {
                 getrf_upto4_c32: factor::Lu<number::C32, 4, 2>,
                 getrf_upto8_c32: factor::Lu<number::C32, 8, 2>,
+            }
+            getrf_middle_c32 in factor, solver, number {
                 getrf_upto16_c32: factor::Lu<number::C32, 16, 1>,
             }
             getrf_large_c32 in factor, solver, number {
@@ -245,11 +277,15 @@ macro_rules! with_kernel_list {
                 potrf_upto4_c32: factor::Cholesky<number::C32, 4, 2>,
                 potrf_upto8_c32: factor::Cholesky<number::C32, 8, 2>,
                 potrf_upto16_c32: factor::Cholesky<number::C32, 16, 1>,
+            }
+            potrf_large_c32 in factor, solver, number {
                 potrf_upto32_c32: factor::Cholesky<number::C32, 32, 1>,
             }
             substitute_c32 in factor, solver, number {
                 substitute_upto4_c32: factor::Solve<number::C32, 4, 2>,
                 substitute_upto8_c32: factor::Solve<number::C32, 8, 2>,
+            }
+            substitute_middle_c32 in factor, solver, number {
                 substitute_upto16_c32: factor::Solve<number::C32, 16, 1>,
             }
             substitute_large_c32 in factor, solver, number {
@@ -258,6 +294,8 @@ macro_rules! with_kernel_list {
             getrf_c64 in factor, solver, number {
                 getrf_upto4_c64: factor::Lu<number::C64, 4, 2>,
                 getrf_upto8_c64: factor::Lu<number::C64, 8, 1>,
+            }
+            getrf_middle_c64 in factor, solver, number {
                 getrf_upto16_c64: factor::Lu<number::C64, 16, 1>,
             }
             getrf_large_c64 in factor, solver, number {
@@ -267,11 +305,15 @@ macro_rules! with_kernel_list {
                 potrf_upto4_c64: factor::Cholesky<number::C64, 4, 2>,
                 potrf_upto8_c64: factor::Cholesky<number::C64, 8, 1>,
                 potrf_upto16_c64: factor::Cholesky<number::C64, 16, 1>,
+            }
+            potrf_large_c64 in factor, solver, number {
                 potrf_upto32_c64: factor::Cholesky<number::C64, 32, 1>,
             }
             substitute_c64 in factor, solver, number {
                 substitute_upto4_c64: factor::Solve<number::C64, 4, 2>,
                 substitute_upto8_c64: factor::Solve<number::C64, 8, 1>,
+            }
+            substitute_middle_c64 in factor, solver, number {
                 substitute_upto16_c64: factor::Solve<number::C64, 16, 1>,
             }
             substitute_large_c64 in factor, solver, number {
@@ -282,6 +324,8 @@ macro_rules! with_kernel_list {
                 sparse_f32_i64: each::Each<sparse::Product<f32, i64>>,
                 sparse_f64_i32: each::Each<sparse::Product<f64, i32>>,
                 sparse_f64_i64: each::Each<sparse::Product<f64, i64>>,
+            }
+            sparse_complex in each, sparse, number {
                 sparse_c32_i32: each::Each<sparse::Product<number::C32, i32>>,
                 sparse_c32_i64: each::Each<sparse::Product<number::C32, i64>>,
                 sparse_c64_i32: each::Each<sparse::Product<number::C64, i32>>,
@@ -317,6 +361,8 @@ macro_rules! with_kernel_list {
             }
             mrg32k3a_normal in rng {
                 mrg32k3a_normal_f32: rng::Draw<rng::Mrg32k3a, rng::Normal<f32>>,
+            }
+            mrg32k3a_normal_wide in rng {
                 mrg32k3a_normal_f64: rng::Draw<rng::Mrg32k3a, rng::Normal<f64>>,
             }
             mrg32k3a_exponential in rng {

@@ -31,8 +31,8 @@ pub trait Kernel: Copy {
     ///
     /// # Safety
     ///
-    /// Every thread of [`grid`](Self::grid) runs this once, and the pointers in `self` are valid for all that the
-    /// other fields describe.
+    /// Every thread of [`grid`](Self::grid) runs this once, the pointers in `self` are valid for all that the
+    /// other fields describe, and `self` meets the conditions that its type and its fields state.
     unsafe fn run(&self, thread: &impl Thread);
 }
 

@@ -9,6 +9,7 @@ use crate::runtime::Submission;
 
 pub(super) fn compose(submission: &mut Submission<'_>, op: &Op) -> Result<Outcome> {
     let (dtype, mut plain) = (op.y.dtype, op.clone());
+    let is_plain = op.dense_layout().is_some() && op.y.first.offset.is_multiple_of(Op::OUTPUT_ALIGNMENT);
     let mut stage = |from: Source, rows: usize, columns: usize| {
         let to = Array::of_matrix(dtype, &matrices(submission, dtype, [rows, columns, 1], Layout::ColMajor)?);
         let copy = Map::linear([rows, columns, 1], (Coef::ONE, from), (Coef::ZERO, Source::UNUSED), to);
@@ -18,10 +19,10 @@ pub(super) fn compose(submission: &mut Submission<'_>, op: &Op) -> Result<Outcom
         for factor in &mut plain.factors {
             *factor = Coef::Device(stage(Source::of_coef(dtype, *factor), 1, 1)?.first);
         }
-    } else if op.dense_layout().is_some() {
+    } else if is_plain {
         return Ok(Outcome::Declined);
     }
-    if op.dense_layout().is_none() {
+    if !is_plain {
         (plain.x, plain.y) = (stage(op.x.into(), op.a.cols, op.columns)?, stage(op.y.into(), op.a.rows, op.columns)?);
     }
     let result = plain.y;

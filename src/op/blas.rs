@@ -304,6 +304,6 @@ impl Op {
 
 /// The kernel parameters of [`Routine::MakeRotation`].
 pub(crate) fn rotation<T>(cells: [Ptr; 4], y1: Option<Ptr>, regions: &[Region]) -> Rotation<T> {
-    let pointer = |at: Ptr| std::ptr::with_exposed_provenance_mut::<T>(at.address(regions));
+    let pointer = |at: Ptr| at.pointer::<T>(regions);
     Rotation { cells: cells.map(pointer), y1: y1.map_or(std::ptr::null(), |at| pointer(at).cast_const()) }
 }

@@ -20,6 +20,20 @@ pub enum Form {
     Adjoint,
 }
 
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+impl Form {
+    /// `None` for a conjugate without a transpose.
+    #[inline]
+    pub(crate) fn of(transposed: bool, conj: bool) -> Option<Self> {
+        match (transposed, conj) {
+            (false, false) => Some(Self::Plain),
+            (false, true) => None,
+            (true, false) => Some(Self::Transposed),
+            (true, true) => Some(Self::Adjoint),
+        }
+    }
+}
+
 /// Which generalised eigenproblem to solve. These are LAPACK's types 1, 2 and 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pencil {

@@ -27,7 +27,7 @@ pub enum Uplo {
 pub enum Diag {
     /// The diagonal is read from memory.
     NonUnit,
-    /// The diagonal is all ones and is never read.
+    /// The diagonal is taken to be all ones, whatever memory holds there.
     Unit,
 }
 
@@ -139,6 +139,13 @@ impl Matrix {
 
     pub fn is_col_major(&self) -> bool {
         self.layout == Layout::ColMajor
+    }
+
+    /// What turns the column-major matrix in its memory into it, if a vendor has that.
+    #[inline]
+    #[cfg(any(feature = "cuda", feature = "opencl"))]
+    pub fn form(&self) -> Option<super::lapack::Form> {
+        super::lapack::Form::of(!self.is_col_major(), self.conj)
     }
 
     /// Elements from one row to the next, and from one column to the next.

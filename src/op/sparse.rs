@@ -63,6 +63,9 @@ pub(crate) struct Op {
 }
 
 impl Op {
+    /// The bytes to which older versions of cuSPARSE need `y` aligned.
+    pub const OUTPUT_ALIGNMENT: usize = 16;
+
     pub fn is_empty(&self) -> bool {
         self.a.rows == 0 || self.columns == 0
     }

@@ -122,10 +122,6 @@ fn walk(extents: [usize; 3], strides: [[isize; 3]; 3], keep_apart: bool) -> [Axi
     axes
 }
 
-fn pointer<T>(at: Ptr, regions: &[Region]) -> *mut T {
-    std::ptr::with_exposed_provenance_mut(at.address(regions))
-}
-
 pub(crate) fn mask(triangle: Option<Uplo>) -> Mask {
     triangle.map_or(Mask::All, |uplo| if uplo == Uplo::Upper { Mask::Upper } else { Mask::Lower })
 }
@@ -135,7 +131,7 @@ pub(crate) fn mask(triangle: Option<Uplo>) -> Mask {
 pub(crate) fn split_coef<T: Scalar>(coef: Coef, regions: &[Region]) -> (*const T, T) {
     match coef {
         Coef::Host(value) => (std::ptr::null(), T::from_c64(value)),
-        Coef::Device(at) => (pointer(at, regions), T::zero()),
+        Coef::Device(at) => (at.pointer(regions), T::zero()),
     }
 }
 
@@ -170,7 +166,7 @@ impl Map {
         });
         let factors = self.factors.map(|factor| split_coef::<T>(factor, regions));
         map::Map {
-            to: pointer(self.to.first, regions),
+            to: self.to.first.pointer(regions),
             from: inputs.map(|input| input.0),
             factors_at: factors.map(|factor| factor.0),
             axes,
@@ -198,8 +194,8 @@ impl Cast {
             ($($variant:ident)+) => { |array: Array| match array.dtype { $(DType::$variant => Format::$variant),+ } };
         }
         map::Cast {
-            to: pointer(self.to.first, regions),
-            from: pointer(self.from.first, regions),
+            to: self.to.first.pointer(regions),
+            from: self.from.first.pointer(regions),
             axes: walk(self.extents, [self.to.strides, self.from.strides, [0; 3]], false),
             formats: [self.to, self.from].map(format_of!(I8 U8 I16 U16 I32 U32 I64 U64 F16 Bf16 F32 F64 C32 C64)),
             conjugate: self.from.conj,
@@ -235,13 +231,13 @@ impl Reduce {
     /// The kernel for one part. For more, the caller sets `parts` and `partials`.
     #[inline]
     pub fn kernel<T: Scalar, const N: usize, const DOT: bool>(&self, regions: &[Region]) -> reduce::Reduce<T, N, DOT> {
-        let first = |x: &Vector| pointer::<T>(x.first(size_of::<T>()), regions).cast_const();
+        let first = |x: &Vector| x.first(size_of::<T>()).pointer::<T>(regions).cast_const();
         let start = if let Accumulate::InF64From(start) = self.accumulate { start } else { Coef::ZERO };
         let (start_at, start) = split_coef::<T>(start, regions);
         reduce::Reduce {
-            result: pointer(self.result, regions),
+            result: self.result.pointer(regions),
             // A null `x` would mean the second launch, and an empty imported vector may have no address.
-            x: if self.x.len == 0 { pointer(self.result, regions) } else { first(&self.x) },
+            x: if self.x.len == 0 { self.result.pointer(regions) } else { first(&self.x) },
             y: self.y.as_ref().filter(|y| y.len > 0).map_or(std::ptr::null(), first),
             partials: std::ptr::null_mut(),
             start_at,

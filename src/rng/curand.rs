@@ -1,6 +1,6 @@
 //! cuRAND's own engines, for those who need its streams. They exist only on CUDA devices.
 //!
-//! They draw [`Bits`](super::Bits), real [`Uniform`](super::Uniform)s, [`Gaussian`](super::Gaussian)s,
+//! They draw [`Bits`](super::Bits), real [`Uniform`](super::Uniform)s, [`UnitUniform`]s, [`Gaussian`](super::Gaussian)s,
 //! [`Lognormal`](super::Lognormal)s without displacement and 32-bit [`Poisson`](super::Poisson) samples, by cuRAND's
 //! methods, into views of any length and increment. A graph cannot record them.
 //!
@@ -18,14 +18,18 @@
 
 use std::any::Any;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Engine, sealed};
+use super::distribution::sealed::HasLaw;
+use super::{Distribution, Engine, sealed};
 use crate::error::{Result, ensure};
+use crate::kernels::rng as kernel;
 use crate::lower::Call;
 use crate::op::Vector;
 use crate::op::rng::{Curand, Law, Op};
 use crate::runtime::{Allocation, Queue, refuse_if_inside};
+use crate::scalar::{DType, Real};
 
 struct Generator {
     kind: Curand,
@@ -52,6 +56,34 @@ impl Generator {
     }
 }
 
+/// cuRAND's uniforms as they are, in (0, 1]. [`Uniform`](super::Uniform) takes a second pass to move them to its range.
+///
+/// ```no_run
+/// # use syclone::{Buffer, Device, Queue, rng};
+/// # let queue = Queue::new(&Device::preferred()?)?;
+/// let (mut engine, mut x) = (rng::curand::Xorwow::new(&queue, 777)?, Buffer::<f32>::zeros(&queue, 15)?);
+/// rng::generate(&queue, &mut engine, rng::curand::UnitUniform::new(), &mut x)?;
+/// # Ok::<(), syclone::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct UnitUniform<T>(PhantomData<T>);
+
+impl<T: Real> UnitUniform<T> {
+    /// The distribution in `T`'s precision.
+    pub fn new() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Real> HasLaw for UnitUniform<T> {
+    fn law(&self) -> Law {
+        match T::DTYPE {
+            DType::F32 => Law::UniformF32(kernel::Uniform { low: 0.0, high: 1.0, greatest: 1.0 }),
+            _ => Law::UniformF64(kernel::Uniform { low: 0.0, high: 1.0, greatest: 1.0 }),
+        }
+    }
+}
+
 macro_rules! engines {
     ($($(#[$doc:meta])+ $name:ident)+) => {$(
         $(#[$doc])+
@@ -65,6 +97,10 @@ macro_rules! engines {
 
         impl Engine for $name {
             type Word = u32;
+        }
+
+        impl<T: Real> Distribution<$name> for UnitUniform<T> {
+            type Sample = T;
         }
 
         #[allow(private_interfaces, reason = "no other crate can name the trait")]

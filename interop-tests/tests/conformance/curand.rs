@@ -14,7 +14,7 @@ use crate::support::{Suite, assert_fails, cases, is_cuda, is_real_cuda, on_threa
 pub fn register(suite: &mut Suite) {
     cases!(suite: only_cuda_has_them);
     cases!(suite if is_cuda: refusals_leave_the_engine_and_the_recording_usable);
-    cases!(suite if is_real_cuda: each_engine_fits_and_fills_any_view, the_streams_are_curands);
+    cases!(suite if is_real_cuda: each_engine_fits_and_fills_any_view, the_streams_are_curands, unit_uniforms_are_curands);
     cases!(suite if is_real_cuda: sobol_draws_whole_points, setting_up_spares_other_threads_recordings);
 }
 
@@ -58,6 +58,16 @@ fn the_streams_are_curands(queue: &Queue) -> Result<()> {
         draw(queue, &mut curand::Sobol::new(queue, 2)?, Bits, 8)?,
         [0, 2147483648, 3221225472, 1073741824, 0, 2147483648, 1073741824, 3221225472]
     );
+    Ok(())
+}
+
+/// `curand_uniform.h` takes a word to the middle of its own step of 2⁻³².
+fn unit_uniforms_are_curands(queue: &Queue) -> Result<()> {
+    let words: Vec<u32> = draw(queue, &mut curand::Xorwow::new(queue, 777)?, Bits, 1001)?;
+    let samples = draw(queue, &mut curand::Xorwow::new(queue, 777)?, curand::UnitUniform::<f32>::new(), 1001)?;
+    assert!(words.into_iter().map(|word| (word as f32 + 0.5) / 2f32.powi(32)).eq(samples));
+    let wide = draw(queue, &mut curand::Philox::new(queue, 1)?, curand::UnitUniform::<f64>::new(), 100_000)?;
+    assert!(wide.iter().all(|&x| x > 0.0 && x <= 1.0) && (wide.iter().sum::<f64>() - 50_000.0).abs() < 500.0);
     Ok(())
 }
 

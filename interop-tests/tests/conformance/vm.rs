@@ -273,6 +273,10 @@ fn casts(queue: &Queue) -> Result<()> {
     }
     assert_eq!(cast::<f32, i8>(queue, &[1.9, -1.9, 300.0, -300.0, f32::NAN])?, [1, -1, 127, -128, 0]);
     assert_eq!(cast::<i64, u64>(queue, &[-1, i64::MAX - 1])?, [0, i64::MAX as u64 - 1]);
+    let near_ties = [-1, 0, 1].map(|step| (1i64 << 60) + (1 << 36) + step).map(|n| [n, -n, n + (1 << 37)]).concat();
+    assert_eq!(cast::<i64, f32>(queue, &near_ties)?, near_ties.iter().map(|&n| n as f32).collect::<Vec<_>>());
+    let (above_tie, nearest) = ((1u64 << 63) + (1 << 55) + 1, ((1u64 << 63) + (1 << 56)) as f32);
+    assert_eq!(cast::<u64, bf16>(queue, &[above_tie, u64::MAX])?, [nearest, u64::MAX as f32].map(bf16::from_f32));
     assert_eq!(cast::<u32, i16>(queue, &[7, u32::MAX])?, [7, i16::MAX]);
     assert_eq!(cast::<u16, Complex<f64>>(queue, &[9])?, [Complex::new(9.0, 0.0)]);
     assert_eq!(cast::<Complex<f32>, f64>(queue, &[Complex::new(0.5, 2.0)])?, [0.5]);

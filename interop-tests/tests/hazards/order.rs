@@ -59,7 +59,8 @@ pub fn each_call_has_its_own_queues_settings() {
             let handle = native.cublas()?;
             // SAFETY: each call writes one value.
             let (stream, math) = unsafe { (cu!(cublasGetStream_v2(handle, _)), cu!(cublasGetMathMode(handle, _))) };
-            assert_eq!((stream, math & 0xf != 3), (native.stream() as usize, exact));
+            // 3 allows TF32, and 16 forbids sums in the output's precision.
+            assert_eq!((stream, math), (native.stream() as usize, if exact { 16 } else { 16 | 3 }));
             Ok(())
         })
     };

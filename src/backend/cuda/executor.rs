@@ -117,16 +117,18 @@ impl Executor {
             Some(block) => block.region(),
             None => self.blas_workspace.insert(Block::new(&self.stream, bytes, self.is_recording())?).region(),
         };
-        let math = match self.options.precision {
-            Precision::Exact => cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
+        let products = match self.options.precision {
+            Precision::Exact => cublasMath_t::CUBLAS_DEFAULT_MATH,
             Precision::Tf32 => cublasMath_t::CUBLAS_TF32_TENSOR_OP_MATH,
         };
+        // The bindings' enum cannot hold a mode together with this flag.
+        let math = products as u32 | cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION as u32;
         // SAFETY: the handle is live and only this queue uses it. The workspace lasts as long as that does.
         unsafe {
             // Setting the stream resets the workspace, so it comes first.
             call!(cublas::cublasSetStream_v2(handle, self.raw_stream().cast()))?;
             call!(cublas::cublasSetWorkspace_v2(handle, workspace.address as *mut _, workspace.bytes))?;
-            call!(cublas::cublasSetMathMode(handle, math))?;
+            call!(undeclared cublas::cublasSetMathMode(handle, math))?;
             call!(cublas::cublasSetAtomicsMode(handle, cublasAtomicsMode_t::CUBLAS_ATOMICS_NOT_ALLOWED))?;
         }
         Ok(handle)
@@ -239,12 +241,12 @@ impl backend::Executor for Executor {
     }
 
     fn download(&mut self, from: Region, offset: usize, to: &mut [u8]) -> Result<()> {
-        // SAFETY: `to` is writable, and outlives the wait.
+        // SAFETY: the region is live and holds the bytes. `to` is writable, and outlives the wait.
         unsafe { transfer::copy_and_wait(self, from.address + offset, to.as_mut_ptr().expose_provenance(), to.len()) }
     }
 
     fn upload(&mut self, from: &[u8], to: Region, offset: usize) -> Result<()> {
-        // SAFETY: `from` is readable, and outlives the wait.
+        // SAFETY: the region is live and holds the bytes. `from` is readable, and outlives the wait.
         unsafe { transfer::copy_and_wait(self, from.as_ptr().expose_provenance(), to.address + offset, from.len()) }
     }
 

@@ -1,17 +1,18 @@
-//! Fourier transforms through cuFFT.
+//! Fourier transforms through cuFFT, or if they are short, our own kernel.
 
 use std::sync::Arc;
 
 use cudarc::cufft::sys::{cufftHandle, cufftType};
 use parking_lot::Mutex;
 
-use super::kernel::{launch, pointer};
+use super::kernel::{Entry, launch, pointer};
 use super::library::{call, typed};
 use super::{Context, Executor, ours};
 use crate::error::{ErrorKind, Result};
-use crate::kernels::fft::Symmetrize;
+use crate::kernels::fft::{Line, Short, Symmetrize};
+use crate::kernels::float::Float;
 use crate::kernels::scale::Scale;
-use crate::op::fft::{Domain, InputUse, Needs, Op, Strides, Transform};
+use crate::op::fft::{Array, Domain, InputUse, Needs, Op, Strides, Transform};
 use crate::op::{Outcome, Region};
 use crate::scalar::DType;
 
@@ -161,7 +162,39 @@ impl Plan {
     }
 }
 
+/// Runs `op` in one launch of our own kernel, if that can take it and is the faster.
+fn run_short<F: Float>(executor: &Executor, op: &Op, regions: &[Region]) -> Option<Result<()>>
+where
+    Short<F>: Entry,
+{
+    let transform = &op.plan.transform;
+    let [batch, 1, 1, len] = transform.lens else { return None };
+    let needs_more_launches = op.scale != 1.0 || (transform.is_real() && op.from == Domain::Spectrum);
+    let batch = i32::try_from(batch)
+        .ok()
+        .filter(|_| Short::<F>::fits(len) && executor.takes_transform(len, batch, needs_more_launches))?;
+    let line = |array: &Array, domain| {
+        let reals = transform.element_size(domain) / size_of::<F>();
+        let [distance, .., stride] = array.strides.map(|stride| stride as usize * reals);
+        Line { stride, distance, is_real: reals == 1 }
+    };
+    let (input, output) = (line(&op.input, op.from), line(&op.output, op.from.other()));
+    let (scale, is_backward) = (F::of(op.scale), op.from == Domain::Spectrum);
+    let (to, from) = (op.output.at.pointer(regions), op.input.at.pointer::<F>(regions).cast_const());
+    // SAFETY: the length fits. The operands meet the plan's needs, so their strides are not negative and a member
+    // overlaps only itself, and the runtime keeps them alive.
+    Some(unsafe {
+        launch(executor, Short { to, from, input, output, scale, len: len as u32, batch: batch as u32, is_backward })
+    })
+}
+
 pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Result<Outcome> {
+    let short = if op.plan.transform.dtype.real() == DType::F32 { run_short::<f32> } else { run_short::<f64> };
+    short(executor, op, regions).unwrap_or_else(|| run_cufft(executor, op, regions))?;
+    Ok(Outcome::Done)
+}
+
+fn run_cufft(executor: &mut Executor, op: &Op, regions: &[Region]) -> Result<()> {
     let Plan { transform, handles } = ours(&*op.plan.native)?;
     let handle = handles.get(op.from as usize).unwrap_or(&handles[0]);
     let (mut input, output) = (op.input.at.address(regions), op.output.at.address(regions));
@@ -229,5 +262,5 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
             }
         }
     }
-    Ok(Outcome::Done)
+    Ok(())
 }

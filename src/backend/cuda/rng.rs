@@ -137,11 +137,11 @@ unsafe fn generate(executor: &Executor, raw: curandGenerator_t, law: Law, out: u
             Law::Bits(_) => call!(curand::curandGenerate(raw, pointer(out), count)),
             Law::UniformF32(range) => {
                 call!(curand::curandGenerateUniform(raw, pointer(out), count))?;
-                launch(executor, onto(range, out, count))
+                move_onto(executor, range, out, count)
             }
             Law::UniformF64(range) => {
                 call!(curand::curandGenerateUniformDouble(raw, pointer(out), count))?;
-                launch(executor, onto(range, out, count))
+                move_onto(executor, range, out, count)
             }
             Law::NormalF32(Normal { mean, std_dev, scale: 0.0, .. }) => {
                 call!(curand::curandGenerateNormal(raw, pointer(out), count, mean, std_dev))
@@ -167,10 +167,18 @@ unsafe fn generate(executor: &Executor, raw: curandGenerator_t, law: Law, out: u
     }
 }
 
-/// Maps cuRAND's (0, 1] onto `range`, which excludes its upper end.
-fn onto<T: Float>(range: kernel::Uniform<T>, values: usize, len: usize) -> Scale<T> {
+/// Maps cuRAND's (0, 1] onto `range`, unless that is the same.
+unsafe fn move_onto<T: Float>(executor: &Executor, range: kernel::Uniform<T>, values: usize, len: usize) -> Result<()>
+where
+    Scale<T>: Entry,
+{
     let kernel::Uniform { low, high, greatest } = range;
-    Scale { values: pointer(values), len: len as u64, factor: high - low, term: low, ceiling: greatest }
+    if [low, high, greatest] == [0.0, 1.0, 1.0].map(T::of) {
+        return Ok(());
+    }
+    let scale = Scale { values: pointer(values), len: len as u64, factor: high - low, term: low, ceiling: greatest };
+    // SAFETY: the caller promises `len` values.
+    unsafe { launch(executor, scale) }
 }
 
 impl Drop for Generator {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use cudarc::cusparse::sys::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE as PLAIN;
 use cudarc::cusparse::sys::{self, cudaDataType, cusparseHandle_t, cusparsePointerMode_t};
-use num_complex::Complex;
 
+use super::blas::Bytes;
 use super::graph::between_recordings;
 use super::kernel::{Entry, launch, pointer};
 use super::library::call;
@@ -18,6 +18,9 @@ use crate::kernels::sparse::Product;
 use crate::op::sparse::{Analysis, Csr, Op, Routine};
 use crate::op::{Coef, Layout, Outcome, Region, Uplo};
 use crate::scalar::{DType, Scalar, with_scalar};
+
+/// The version in CUDA 13.0. Some before it reach outside an output that is not aligned.
+const TAKES_ANY_OUTPUT: i32 = 12_600;
 
 /// Whether a thread for each row beats cuSPARSE: by its single launch, or because neighbours read neighbouring elements.
 fn suits_a_thread_per_row(a: &Csr) -> bool {
@@ -139,10 +142,6 @@ impl Drop for Schedule {
         });
     }
 }
-
-/// A coefficient's bytes, aligned as `cuDoubleComplex` is.
-#[repr(C, align(16))]
-struct Bytes([u8; 16]);
 
 /// What every routine needs to make its call.
 struct Caller<'a> {
@@ -279,14 +278,10 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
         with_scalar!(op.y.dtype, T => short_rows::<T>(executor, op, regions), _ => return Ok(Outcome::Declined))?;
         return Ok(Outcome::Done);
     }
-    let bytes_of = |z: Complex<f64>| match op.y.dtype.real() {
-        DType::F64 => Bytes(bytemuck::cast(z)),
-        _ => Bytes(bytemuck::cast([z.re as f32, z.im as f32, 0.0, 0.0])),
-    };
     let values;
     let (layout, mode, factors) = match (op.dense_layout(), op.factors) {
         (Some(layout), [Coef::Host(alpha), Coef::Host(beta)]) => {
-            values = [alpha, beta].map(bytes_of);
+            values = [alpha, beta].map(|z| Bytes::of(z, op.y.dtype));
             (
                 layout,
                 cusparsePointerMode_t::CUSPARSE_POINTER_MODE_HOST,
@@ -300,7 +295,15 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
         ),
         _ => return Ok(Outcome::Declined),
     };
-    let mut caller = Caller { handle: executor.sparse(mode)?, executor, regions, op, factors };
+    let (handle, mut version) = (executor.sparse(mode)?, 0);
+    if !op.y.first.address(regions).is_multiple_of(Op::OUTPUT_ALIGNMENT) {
+        // SAFETY: the handle is live, and `version` is a valid place for the result.
+        unsafe { call!(cusparse::cusparseGetVersion(handle, &raw mut version)) }?;
+        if version < TAKES_ANY_OUTPUT {
+            return Ok(Outcome::Declined);
+        }
+    }
+    let mut caller = Caller { handle, executor, regions, op, factors };
     // SAFETY: the op's operands lie inside live regions, its structure is valid, and the handle is this queue's.
     unsafe {
         match &op.routine {

@@ -21,6 +21,10 @@ const FEW_COLUMNS_IN_ALL: usize = 1024;
 /// The orders at which our LU of the widest type does so much work on padding that it loses, once a batch fills the card.
 const PADDED_WIDE_LU: std::ops::RangeInclusive<usize> = 17..=28;
 const FULL_BATCH: usize = 2048;
+/// The most short transforms that our kernel runs side by side, in the time of one.
+const FEW_TRANSFORMS: usize = 128;
+/// The longest that it finishes in the time of a launch.
+const SHORT_TRANSFORM: usize = 512;
 
 impl Executor {
     fn prefers_ours(&self, measured_faster: bool) -> bool {
@@ -58,6 +62,11 @@ impl Executor {
             [m.next_multiple_of(16), n.next_multiple_of(16), k.next_multiple_of(64), batch, (size / 8).max(1).pow(3)];
         let is_small = work.into_iter().fold(1, usize::saturating_mul) <= most && k <= SHORT_SUM;
         self.prefers_ours(is_small || m.max(n).max(k) <= if size <= 8 { TINY_MEMBER } else { TINY_MEMBER / 2 })
+    }
+
+    /// For `batch` transforms that fit our kernel. Unless it saves launches, its gain is all on the host.
+    pub(super) fn takes_transform(&self, len: usize, batch: usize, saves_launches: bool) -> bool {
+        self.prefers_ours(batch <= FEW_TRANSFORMS && (saves_launches || len <= SHORT_TRANSFORM && !self.is_recording()))
     }
 
     /// For `batch` square, column-major LUs that fit our kernels, whose elements have `size` bytes.

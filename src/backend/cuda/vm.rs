@@ -32,7 +32,8 @@ macro_rules! with_packet {
 
 pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Result<Outcome> {
     match op {
-        // SAFETY: the op's operands lie inside live regions, and an input overlaps the output only as a whole.
+        // SAFETY: the op's operands lie inside live regions, an input overlaps the output only as a whole, and only
+        // a dense map goes to `Dense`.
         Op::Map(op) if op.function.is_long() => with_packet!(op.dtype, T, N => unsafe {
             let map = op.kernel::<T, true>(regions);
             match op.function {

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::op::blas::Storage::{Band, Full, Packed};
 use crate::op::blas::Structure::{General, Hermitian, Triangular};
 use crate::op::blas::{Op, Routine, Shaped};
+use crate::op::lapack::Form;
 use crate::op::vm::{Accumulate, Reduce, Reduction};
 use crate::op::{Coef, Copy, Diag, Fill, Matrix, Ptr, Region, Side, Uplo, Vector};
 use crate::scalar::{DType, Scalar, with_scalar};
@@ -42,26 +43,31 @@ struct Operand {
     stride: usize,
 }
 
-fn operation_for(transposed: bool, conj: bool) -> Option<i32> {
-    match (transposed, conj) {
-        (false, false) => Some(PLAIN),
-        (false, true) => None,
-        (true, false) => Some(TRANSPOSED),
-        (true, true) => Some(ADJOINT),
+fn code(form: Form) -> i32 {
+    match form {
+        Form::Plain => PLAIN,
+        Form::Transposed => TRANSPOSED,
+        Form::Adjoint => ADJOINT,
     }
 }
 
 fn operation(a: &Matrix) -> Option<i32> {
-    operation_for(!a.is_col_major(), a.conj)
+    a.form().map(code)
 }
 
 /// The column-major matrix in `a`'s memory, with CLBlast's codes for its operation, triangle and diagonal.
 fn stored(a: Shaped) -> Option<(Shaped, [i32; 3])> {
-    // CLBlast takes a band with only its diagonal for a full matrix.
-    let (a, transposed) = Some(a).filter(|a| a.storage != Band { lower: 0, upper: 0 })?.stored();
+    let is_usable = match a.storage {
+        // CLBlast takes a band with only its diagonal for a full matrix.
+        Band { lower, upper } => lower + upper > 0,
+        // It finds a column by a product that it halves only afterwards.
+        Packed => i32::try_from(a.matrix.rows.saturating_mul(a.matrix.rows + 1)).is_ok(),
+        Full => true,
+    };
+    let (a, transposed) = is_usable.then(|| a.stored())?;
     let uplo = if a.structure.uplo() == Some(Uplo::Upper) { 121 } else { 122 };
     let diag = if matches!(a.structure, Triangular(_, Diag::Unit)) { 132 } else { 131 };
-    Some((a, [operation_for(transposed, a.matrix.conj)?, uplo, diag]))
+    Some((a, [code(Form::of(transposed, a.matrix.conj)?), uplo, diag]))
 }
 
 fn side_code(side: Side) -> i32 {
@@ -177,7 +183,10 @@ impl<'a, T: Scalar> Caller<'a, T> {
 
     unsafe fn triangular_mv(&mut self, solve: bool, a: Shaped, x: Vector) -> Option<Result<()>> {
         let (shaped, [op, uplo, diag]) = stored(a)?;
-        let (n, a, x) = (x.len, self.matrix(&shaped.matrix)?, self.vector(&x)?);
+        let room = self.regions[x.at.slot].bytes / size_of::<T>();
+        // CLBlast copies `x` with the gap after its last element.
+        let (n, a) = (x.len, self.matrix(&shaped.matrix)?);
+        let x = self.vector(&x).filter(|x| x.offset + n * x.stride <= room)?;
         let (stream, dtype) = (&self.executor.stream, T::DTYPE);
         // SAFETY: the caller's promise.
         Some(unsafe {

@@ -61,18 +61,15 @@ impl backend::Executor for Executor {
     }
 
     fn download(&mut self, from: Region, offset: usize, to: &mut [u8]) -> Result<()> {
-        // SAFETY: the region is live and holds the bytes, and the wait ends the use of `to`.
-        unsafe {
-            transfer::copy_bytes(&self.stream, Place::new(from, offset), Place::Host(to.as_mut_ptr()), to.len())
-        }?;
-        self.stream.synchronize()
+        let target = Place::Host(to.as_mut_ptr());
+        // SAFETY: the region is live and holds the bytes, and the call ends the use of `to`.
+        unsafe { transfer::copy_and_wait(&self.stream, Place::new(from, offset), target, to.len()) }
     }
 
     fn upload(&mut self, from: &[u8], to: Region, offset: usize) -> Result<()> {
         let source = Place::Host(from.as_ptr().cast_mut());
-        // SAFETY: the region is live and holds the bytes, `from` is only read, and the wait ends the use of it.
-        unsafe { transfer::copy_bytes(&self.stream, source, Place::new(to, offset), from.len()) }?;
-        self.stream.synchronize()
+        // SAFETY: the region is live and holds the bytes, `from` is only read, and the call ends the use of it.
+        unsafe { transfer::copy_and_wait(&self.stream, source, Place::new(to, offset), from.len()) }
     }
 
     fn map(&mut self, region: Region, range: Range<usize>, write: bool) -> Result<Option<usize>> {

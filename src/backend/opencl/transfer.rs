@@ -4,7 +4,7 @@
 
 use std::ptr::{null, null_mut};
 
-use ocl_core::ffi::CL_FALSE;
+use ocl_core::ffi::{CL_FALSE, CL_TRUE, cl_bool};
 
 use super::{Handle, Place, Stream, call};
 use crate::backend::Stream as _;
@@ -12,6 +12,17 @@ use crate::error::Result;
 use crate::op::{Axis, Copy, Fill};
 
 pub(super) unsafe fn copy_bytes(stream: &Stream, from: Place, to: Place, bytes: usize) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { enqueue_copy(stream, from, to, bytes, CL_FALSE) }
+}
+
+/// Has finished with the host's memory when it returns, even if the wait for the rest of the queue fails.
+pub(super) unsafe fn copy_and_wait(stream: &Stream, from: Place, to: Place, bytes: usize) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { enqueue_copy(stream, from, to, bytes, CL_TRUE) }.and_then(|()| stream.synchronize())
+}
+
+unsafe fn enqueue_copy(stream: &Stream, from: Place, to: Place, bytes: usize, blocks: cl_bool) -> Result<()> {
     let (queue, arrivals) = (stream.raw(), &stream.context.arrivals);
     // SAFETY: the caller's promise. The host touches its memory only once the queue has finished with it.
     unsafe {
@@ -22,7 +33,7 @@ pub(super) unsafe fn copy_bytes(stream: &Stream, from: Place, to: Place, bytes: 
             }
             (Place::Device(from, start), Place::Host(to)) => {
                 let mut event = null_mut();
-                call!(clEnqueueReadBuffer(queue, from, CL_FALSE, start, bytes, to.cast(), 0, null(), &mut event))?;
+                call!(clEnqueueReadBuffer(queue, from, blocks, start, bytes, to.cast(), 0, null(), &mut event))?;
                 arrivals.expect(to.addr()..to.addr() + bytes, Handle::own(Handle::EVENT, event));
                 Ok(())
             }
@@ -31,7 +42,7 @@ pub(super) unsafe fn copy_bytes(stream: &Stream, from: Place, to: Place, bytes: 
                     extern "C" fn nothing(_: *mut std::ffi::c_void) {}
                     stream.notify(nothing, 0)?;
                 }
-                call!(clEnqueueWriteBuffer(queue, to, CL_FALSE, offset, bytes, from.cast(), 0, null(), null_mut()))
+                call!(clEnqueueWriteBuffer(queue, to, blocks, offset, bytes, from.cast(), 0, null(), null_mut()))
             }
             (Place::Host(from), Place::Host(to)) => {
                 stream.synchronize().map(|()| from.copy_to_nonoverlapping(to, bytes))

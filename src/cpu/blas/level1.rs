@@ -13,7 +13,7 @@ use crate::cpu::{Field, vectorized};
 fn in_pieces<T: Field>(x: ColMut<'_, T>, update: impl Fn(ColMut<'_, T>, Range<usize>) + Sync) {
     let x = x.into_const();
     // SAFETY: the elements were borrowed mutably, and the parts are disjoint.
-    in_shares(x.nrows(), |range| update(unsafe { x.get(range.clone()).const_cast() }, range));
+    in_shares::<T>(x.nrows(), |range| update(unsafe { x.get(range.clone()).const_cast() }, range));
 }
 
 /// The elements as a slice, if they are one.

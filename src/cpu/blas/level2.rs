@@ -7,9 +7,9 @@ use std::ops::Range;
 use num_complex::Complex;
 use pulp::Simd;
 
-use super::panel::{Panel, Stored, WIDTH};
-use crate::cpu::simd::{add_scaled, with_simd};
-use crate::cpu::team::{each_piece, each_share, eager_shares_for, part, shares_for};
+use super::panel::{NarrowBand, Panel, Stored, WIDTH};
+use crate::cpu::simd::{add_scaled, sweep, with_simd};
+use crate::cpu::team::{each_piece, each_share, is_worth_sharing, part, shares_for, warm_shares_for};
 use crate::cpu::threads::Shared;
 use crate::cpu::{Field, HostMemory};
 use crate::kernels::lanes::each_lane;
@@ -52,15 +52,20 @@ struct Product<'a, T> {
 }
 
 impl<T: Field> Product<'_, T> {
+    #[inline(always)]
+    fn factors<const C: usize, const ADD: bool>(&self, first: usize) -> [T; C] {
+        each_lane(
+            #[inline(always)]
+            |c| if ADD { self.alpha * self.x[first + c] } else { T::zero() },
+        )
+    }
+
     /// Adds the terms of `C` stored columns to `y`: those in place with `ADD`, and the mirrored ones with `DOT`.
     #[inline(always)]
     fn add_panel<S: Simd, const C: usize, const ADD: bool, const DOT: bool>(&self, simd: S, first: usize, y: &mut [T]) {
         let (panel, x, hermitian) = (Panel::<T, C>::new(&self.a, first), self.x, self.a.structure.is_hermitian());
         let conj = T::IS_COMPLEX && hermitian;
-        let factors = each_lane(
-            #[inline(always)]
-            |c| if ADD { self.alpha * x[first + c] } else { T::zero() },
-        );
+        let factors = self.factors::<C, ADD>(first);
         let mut dots = panel.body::<S, ADD, DOT>(simd, factors, y, x, conj);
         for (c, dot) in dots.iter_mut().enumerate() {
             let j = first + c;
@@ -86,15 +91,30 @@ impl<T: Field> Product<'_, T> {
         }
     }
 
+    /// As [`add_panel`](Self::add_panel), for a general matrix that stores all its elements.
+    #[inline(always)]
+    fn add_whole<S: Simd, const C: usize, const ADD: bool, const DOT: bool>(&self, simd: S, first: usize, y: &mut [T]) {
+        let columns = self.a.whole_columns::<T, C>(first);
+        let dots = sweep::<T, S, C, ADD, DOT>(simd, columns, self.factors::<C, ADD>(first), y, self.x, false);
+        if DOT {
+            y[first..first + C].iter_mut().zip(dots).for_each(|(y, dot)| *y += self.alpha * dot);
+        }
+    }
+
     #[inline(always)]
     fn add_panels<S: Simd, const ADD: bool, const DOT: bool>(&self, simd: S, mut columns: Range<usize>, y: &mut [T]) {
-        while columns.len() >= WIDTH {
-            self.add_panel::<S, WIDTH, ADD, DOT>(simd, columns.start, y);
-            columns.start += WIDTH;
+        macro_rules! in_panels {
+            ($add:ident) => {{
+                while columns.len() >= WIDTH {
+                    self.$add::<S, WIDTH, ADD, DOT>(simd, columns.start, y);
+                    columns.start += WIDTH;
+                }
+                for j in columns {
+                    self.$add::<S, 1, ADD, DOT>(simd, j, y);
+                }
+            }};
         }
-        for j in columns {
-            self.add_panel::<S, 1, ADD, DOT>(simd, j, y);
-        }
+        if ADD != DOT && self.a.is_whole() { in_panels!(add_whole) } else { in_panels!(add_panel) }
     }
 
     fn add_columns(&self, columns: Range<usize>, y: &mut [T]) {
@@ -113,24 +133,30 @@ impl<T: Field> Product<'_, T> {
         }
     }
 
-    /// Adds the product to `y`. Each of `shares` threads makes the sum of its own columns in `partials` first.
+    /// Adds the product to `y`, by way of a sum in `partials` for each of `shares` parts of the columns.
+    ///
+    /// The rounding depends on the parts, so they are the same whether or not other threads help.
     fn add_in_shares(&self, shares: usize, partials: &mut [T], y: &mut [T]) {
-        let len = y.len();
+        let (len, threads) = (y.len(), if is_worth_sharing(self.a.work()) { shares } else { 1 });
         assert!(partials.len() == shares * len);
-        let pointers = Shared([partials.as_mut_ptr(), y.as_mut_ptr()]);
-        each_share(shares, &|share| {
-            // SAFETY: the partial sum is in bounds, and no other share has it.
-            let partial = unsafe { std::slice::from_raw_parts_mut(pointers.get()[0].add(share * len), len) };
-            partial[self.reach(self.a.share(share, shares))].fill(T::zero());
-            self.add_columns(self.a.share(share, shares), partial);
+        // SAFETY: they are raw pointers.
+        let pointers = unsafe { Shared::new([partials.as_mut_ptr(), y.as_mut_ptr()]) };
+        each_share(threads, &|thread| {
+            for share in (thread..shares).step_by(threads) {
+                // SAFETY: the partial sum is in bounds, and no other thread has it.
+                let partial = unsafe { std::slice::from_raw_parts_mut(pointers.get()[0].add(share * len), len) };
+                partial[self.reach(self.a.share(share, shares))].fill(T::zero());
+                self.add_columns(self.a.share(share, shares), partial);
+            }
         });
         let partials = &*partials;
-        each_share(shares, &|share| {
-            let rows = part(len, share, shares);
-            // SAFETY: the rows are in bounds, and no other share has them.
+        // Each thread has to fetch what it adds from the others' caches, so even a few kilobytes are worth sharing.
+        each_piece(0, threads.min(size_of_val(partials).div_ceil(8 << 10)), |piece, pieces| {
+            let rows = part(len, piece, pieces);
+            // SAFETY: the rows are in bounds, and no other piece has them.
             let y = unsafe { std::slice::from_raw_parts_mut(pointers.get()[1].add(rows.start), rows.len()) };
-            for (other, partial) in partials.chunks(len).enumerate() {
-                let reach = self.reach(self.a.share(other, shares));
+            for (share, partial) in partials.chunks(len).enumerate() {
+                let reach = self.reach(self.a.share(share, shares));
                 let both = reach.start.max(rows.start)..reach.end.min(rows.end);
                 if !both.is_empty() {
                     y[both.start - rows.start..].iter_mut().zip(&partial[both]).for_each(|(y, &term)| *y += term);
@@ -139,10 +165,24 @@ impl<T: Field> Product<'_, T> {
         });
     }
 
-    /// Into how many shares the work is best cut. Their partial sums take less memory than half of the matrix.
-    fn shares(a: &Stored<'_>, len: usize) -> usize {
-        shares_for(a.len()).min(a.len() / (2 * len.max(1))).max(1)
+    /// Adds the product with a general matrix to `y`, each piece of which one thread makes from a block of it.
+    fn add_in_pieces(&self, shares: usize, y: &mut [T]) {
+        // SAFETY: it is a raw pointer.
+        let (len, first) = (y.len(), unsafe { Shared::new(y.as_mut_ptr()) });
+        // Short pieces of columns would defeat the prefetcher, so those are cut no further than they have to be.
+        each_piece(if self.transposed { self.a.len() } else { 0 }, shares, |piece, pieces| {
+            let own = part(len, piece, pieces);
+            let Some((a, inputs)) = self.a.block(own.clone(), self.transposed) else { return };
+            // SAFETY: the elements are in bounds, and no other piece has them.
+            let y = unsafe { std::slice::from_raw_parts_mut(first.get().add(own.start), own.len()) };
+            Product { a, x: &self.x[inputs], ..*self }.add_columns(0..a.columns.cols, y);
+        });
     }
+}
+
+/// How many of `shares` can have a partial sum of `len` elements, in less memory than half of the matrix takes.
+fn summing_shares(a: &Stored<'_>, shares: usize, len: usize) -> usize {
+    if shares == 1 { 1 } else { shares.min(a.len() / (2 * len.max(1))).max(1) }
 }
 
 // A conjugated matrix is handled by conjugating everything else instead.
@@ -156,8 +196,13 @@ pub(super) fn mv<T: Field>(memory: HostMemory<'_>, alpha: T, a: Shaped, x: &Vect
         if !beta.is_one() {
             y.iter_mut().for_each(|y| *y = if beta.is_zero() { beta } else { beta * *y });
         }
-        match Product::<T>::shares(&a, y.len()) {
+        let shares = warm_shares_for::<T>(a.work());
+        let summing = summing_shares(&a, shares, y.len());
+        let splits_output =
+            if transposed { a.structure == Structure::General } else { a.is_whole() && summing < shares };
+        match summing {
             _ if alpha.is_zero() => {}
+            _ if shares > 1 && splits_output => product.add_in_pieces(shares_for::<T>(a.work()), y),
             1 => product.add_columns(0..a.columns.cols, y),
             shares => with_scratch(shares * y.len(), |partials| product.add_in_shares(shares, partials, y)),
         }
@@ -173,6 +218,30 @@ struct Substitution<'a> {
 
 impl Substitution<'_> {
     #[inline(always)]
+    fn on_diagonal<T: Field>(&self, x: T, diagonal: T) -> T {
+        match (self.a.has_unit_diagonal(), self.solve) {
+            (true, _) => x,
+            (false, true) => x.over(diagonal),
+            (false, false) => x * diagonal,
+        }
+    }
+
+    /// An element at a time. A vector load of elements that have just been stored one by one would have to wait.
+    #[inline(always)]
+    fn run_by_rows<T: Field>(&self, band: &NarrowBand<'_, T>, x: &mut [T]) {
+        let len = x.len();
+        for done in 0..len {
+            let i = if self.ascending { done } else { len - 1 - done };
+            let (sum, diagonal) = band.row(i, x, self.ascending == self.solve);
+            x[i] = if self.solve {
+                self.on_diagonal(x[i] - sum, diagonal)
+            } else {
+                self.on_diagonal(x[i], diagonal) + sum
+            };
+        }
+    }
+
+    #[inline(always)]
     fn panel<T: Field, S: Simd, const C: usize, const TRANSPOSED: bool>(&self, simd: S, first: usize, x: &mut [T]) {
         let (panel, mut terms) = (Panel::<T, C>::new(&self.a, first), [T::zero(); C]);
         if TRANSPOSED {
@@ -181,11 +250,7 @@ impl Substitution<'_> {
         macro_rules! steps {
             ($columns:expr) => {
                 for c in $columns {
-                    let on_diagonal = |x: T| match (self.a.has_unit_diagonal(), self.solve) {
-                        (true, _) => x,
-                        (false, true) => x.over(panel.diagonal(c)),
-                        (false, false) => x * panel.diagonal(c),
-                    };
+                    let on_diagonal = |x: T| self.on_diagonal(x, panel.diagonal(c));
                     let old = x[first + c];
                     if TRANSPOSED {
                         panel.edges(
@@ -233,12 +298,19 @@ impl Substitution<'_> {
 pub(super) fn triangular<T: Field>(memory: HostMemory<'_>, solve: bool, a: Shaped, x: &Vector) {
     let (a, transposed) = a.stored();
     let (conj, a) = (a.matrix.conj, Stored::new(memory, &a));
-    update_gathered::<T>(memory, x, conj, |x| match if solve { 1 } else { Product::<T>::shares(&a, x.len()) } {
-        1 => {
+    // The threads work on panels, which take a narrow band about four times as long as its rows take one thread.
+    let least_shares = if a.narrow_band::<T>(transposed).is_some() { 5 } else { 2 };
+    let shares = if solve { 1 } else { summing_shares(&a, warm_shares_for::<T>(a.len()), x.len) };
+    update_gathered::<T>(memory, x, conj, |x| match shares {
+        shares if shares < least_shares => {
             // Each step must see only elements that are still inputs, or in a solve only those that are finished.
             let steps =
                 Substitution { a, solve, ascending: (a.structure.uplo() == Some(Uplo::Upper)) ^ transposed ^ solve };
-            with_simd!(simd => if transposed { steps.run::<T, _, true>(simd, x) } else { steps.run::<T, _, false>(simd, x) })
+            with_simd!(simd => match a.narrow_band(transposed) {
+                Some(band) => steps.run_by_rows(&band, x),
+                None if transposed => steps.run::<T, _, true>(simd, x),
+                None => steps.run::<T, _, false>(simd, x),
+            })
         }
         shares => with_scratch((shares + 1) * x.len(), |scratch| {
             let (old, partials) = scratch.split_at_mut(x.len());
@@ -257,7 +329,7 @@ fn update_columns<T: Field, const TERMS: usize>(
     factors: impl Fn(usize) -> [T; TERMS] + Sync,
 ) {
     let a = Stored::new(memory, a);
-    each_piece(a.len(), eager_shares_for::<T>(a.len()), |piece, pieces| {
+    each_piece(a.len(), shares_for::<T>(a.work()), |piece, pieces| {
         with_simd!(simd => for j in a.share(piece, pieces) {
             let (rows, values) = a.column_mut::<T>(j);
             add_scaled(simd, factors(j), each_lane(|term| &vectors[term][rows.clone()]), values);

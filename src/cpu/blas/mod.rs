@@ -9,7 +9,7 @@ use faer::{Conj, Par};
 
 use super::threads::in_parts;
 use super::{Field, HostMemory, with_threads};
-use crate::op::blas::{Op, Routine, Shaped, Storage, Structure};
+use crate::op::blas::{Op, Routine, Shaped};
 use crate::op::{Coef, Outcome, Ptr};
 
 fn conjugation(conj: bool) -> Conj {
@@ -25,9 +25,7 @@ fn coefficient<T: Field>(memory: HostMemory<'_>, coef: Coef, real: bool) -> T {
 fn work(routine: &Routine) -> usize {
     let product = |extents: &[usize]| extents.iter().fold(1usize, |product, &extent| product.saturating_mul(extent));
     match routine {
-        Routine::Mv { a: Shaped { matrix: a, storage: Storage::Full, structure: Structure::General }, .. } => {
-            product(&[4, a.rows, a.cols])
-        }
+        Routine::Mv { a, .. } => product(&[4, a.matrix.rows, a.matrix.cols]),
         Routine::Gemm { a, c, .. } | Routine::RankK { a, c: Shaped { matrix: c, .. }, .. } => {
             product(&[c.rows, c.cols, a.cols])
         }
@@ -49,6 +47,9 @@ pub(super) fn run<T: Field>(op: &Op, memory: HostMemory<'_>) -> Outcome {
     };
     if op.batch >= 8 {
         in_parts(op.batch, work.saturating_add(256), |members| each(members, Par::Seq));
+    } else if let Routine::Mv { .. } = op.routine {
+        // It shares its work with the team, which starts sooner than the pool.
+        each(0..op.batch, Par::Seq);
     } else {
         with_threads(work, |threads| each(0..op.batch, threads));
     }
@@ -72,10 +73,6 @@ fn one<T: Field>(routine: &Routine, memory: HostMemory<'_>, threads: Par) {
             crate::op::blas::rotation::<T>(cells, y1, memory.regions()).build()
         },
 
-        Routine::Mv { alpha, a, x, beta, y } if a.storage == Storage::Full && a.structure == Structure::General => {
-            let (x, y) = (memory.vector(&x).as_mat(), memory.vector_mut(&y).as_mat_mut());
-            level3::gemm(coef(alpha), level3::operand(memory, &a.matrix), (x, false), coef(beta), y, None, threads);
-        }
         Routine::Mv { alpha, a, x, beta, y } => level2::mv(memory, coef(alpha), a, &x, coef(beta), &y),
         Routine::TriangularMv { solve, a, x } => level2::triangular::<T>(memory, solve, a, &x),
         Routine::Rank1 { alpha, x, y, conj, a } => level2::rank1(memory, coef(alpha), [x, y], conj, a),

@@ -52,6 +52,25 @@ impl<'a> Stored<'a> {
         Column { diagonal, first, values }
     }
 
+    /// Whether it is general, and stores every element.
+    #[inline(always)]
+    pub fn is_whole(&self) -> bool {
+        let Columns { rows, cols, lower, upper, .. } = self.columns;
+        self.structure == Structure::General && lower + 1 >= rows && upper + 1 >= cols
+    }
+
+    /// Neighbouring columns of a matrix that [is whole](Self::is_whole).
+    #[inline(always)]
+    pub fn whole_columns<T: Field, const C: usize>(&self, first: usize) -> [&'a [T]; C] {
+        let Columns { rows, corner, pitch, .. } = self.columns;
+        let all =
+            self.memory.slice::<T>(self.at.add((corner + first * pitch) * size_of::<T>()), (C - 1) * pitch + rows);
+        each_lane(
+            #[inline(always)]
+            |c| &all[c * pitch..][..rows],
+        )
+    }
+
     pub fn has_unit_diagonal(&self) -> bool {
         matches!(self.structure, Structure::Triangular(_, Diag::Unit))
     }
@@ -60,6 +79,43 @@ impl<'a> Stored<'a> {
     #[inline]
     pub fn len(&self) -> usize {
         self.columns.cols.saturating_mul(self.columns.held(self.columns.cols / 2).len())
+    }
+
+    /// What a pass costs, counted in elements. Finding its way round a column takes it as long as some dozens do.
+    #[inline]
+    pub fn work(&self) -> usize {
+        self.len().saturating_add(self.columns.cols.saturating_mul(32))
+    }
+
+    /// The block of a general matrix that has all that is stored in these rows, or if `transposed` in these columns,
+    /// and its range in the other direction. `None` if nothing is.
+    pub fn block(&self, own: Range<usize>, transposed: bool) -> Option<(Self, Range<usize>)> {
+        let Columns { rows, cols, lower, upper, corner, pitch, .. } = self.columns;
+        let [before, after, len] = if transposed { [upper, lower, rows] } else { [lower, upper, cols] };
+        let other = own.start.saturating_sub(before)..len.min(own.end + after);
+        let [rows, cols] = if transposed { [&other, &own] } else { [&own, &other] };
+        let columns = (!own.is_empty() && !other.is_empty()).then(|| Columns {
+            rows: rows.len(),
+            cols: cols.len(),
+            lower: lower + cols.start - rows.start,
+            upper: upper + rows.start - cols.start,
+            corner: corner + rows.start + cols.start * pitch,
+            ..self.columns
+        })?;
+        Some((Self { columns, ..*self }, other))
+    }
+
+    /// A triangle or its transpose, if it has so few diagonals that panels do not pay.
+    #[inline(always)]
+    pub fn narrow_band<T: Field>(&self, transposed: bool) -> Option<NarrowBand<'a, T>> {
+        let Columns { cols, lower, upper, corner, pitch, bend, .. } = self.columns;
+        let width = lower.max(upper);
+        (width * size_of::<T::Part>() <= NARROW_BYTES && bend == 0 && cols > 0).then(|| NarrowBand {
+            values: self.memory.slice(self.at.add(corner * size_of::<T>()), (cols - 1) * (pitch + 1) + 1),
+            width,
+            down: pitch + 1,
+            across: if transposed { 1 } else { pitch },
+        })
     }
 
     /// The columns of one of `shares` parts that have about as many elements each.
@@ -75,6 +131,39 @@ impl<'a> Stored<'a> {
             ((fraction * cols as f64) as usize).next_multiple_of(WIDTH).min(cols)
         };
         start(share)..start(share + 1)
+    }
+}
+
+const NARROW_BYTES: usize = 96;
+
+/// A triangle with `width` diagonals beside its main one, whose first element starts `values`.
+pub(super) struct NarrowBand<'a, T> {
+    values: &'a [T],
+    width: usize,
+    /// From one element of the diagonal to the next, and from one of a row to the next.
+    down: usize,
+    across: usize,
+}
+
+impl<T: Field> NarrowBand<'_, T> {
+    /// The product of `x` with row `i` without its diagonal element, and that element.
+    #[inline(always)]
+    pub fn row(&self, i: usize, x: &[T], is_lower: bool) -> (T, T) {
+        let (diagonal, mut sum) = (i * self.down, T::zero());
+        // The nearest element comes last, since a solve has only just found it.
+        if is_lower {
+            let mut at = diagonal - self.width.min(i) * self.across;
+            for &x in &x[i.saturating_sub(self.width)..i] {
+                (sum, at) = (self.values[at].times_plus(x, sum), at + self.across);
+            }
+        } else {
+            let later = &x[i + 1..x.len().min(i + 1 + self.width)];
+            let mut at = diagonal + later.len() * self.across;
+            for &x in later.iter().rev() {
+                (sum, at) = (self.values[at].times_plus(x, sum), at - self.across);
+            }
+        }
+        (sum, self.values[diagonal])
     }
 }
 

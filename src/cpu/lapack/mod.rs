@@ -51,7 +51,8 @@ fn largest<T: Field>(x: impl IntoIterator<Item = T>) -> (usize, f64) {
 ///
 /// The kernel's pointers are valid host memory.
 unsafe fn each<K: Items>(kernel: K, work_each: usize) {
-    let kernel = Shared(kernel);
+    // SAFETY: a kernel's parameters are numbers and raw pointers.
+    let kernel = unsafe { Shared::new(kernel) };
     in_parts(kernel.get().count() as usize, work_each, |part| {
         // SAFETY: the caller's promise, and each index is in one part.
         part.for_each(|index| unsafe { kernel.get().item(index) })

@@ -1,11 +1,13 @@
 //! Strided copies and fills of up to four dimensions.
 
+use core::mem::MaybeUninit;
+
 use super::thread::{Grid, Kernel, Thread, WARP};
 
 /// Sixteen bytes that move in one instruction.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-pub struct Wide(pub [u64; 2]);
+pub struct Wide(pub u128);
 
 /// One dimension. `len` is at least 1, and strides count elements.
 #[derive(Clone, Copy)]
@@ -75,7 +77,7 @@ pub struct Transpose<T> {
 }
 
 const TILE: u64 = WARP as u64;
-const TILE_WARPS: u64 = 8;
+const TILE_WARPS: u64 = 4;
 /// The extra element spreads a column over all the banks.
 const TILE_PITCH: u64 = TILE + 1;
 
@@ -108,12 +110,18 @@ impl<T: Copy> Kernel for Transpose<T> {
             let inside = |r, w| r0 + r < read.len && w0 + w < write.len;
             let offset =
                 |r, w, along_r: i64, along_w: i64| ((r0 + r) as i64 * along_r + (w0 + w) as i64 * along_w) as isize;
-            for turn in 0..TILE / TILE_WARPS {
-                let (r, w) = (lane, warp + turn * TILE_WARPS);
+            // Every read comes before the writes, so that they overlap.
+            let mut values = [MaybeUninit::uninit(); (TILE / TILE_WARPS) as usize];
+            for (turn, value) in values.iter_mut().enumerate() {
+                let (r, w) = (lane, warp + turn as u64 * TILE_WARPS);
                 if inside(r, w) {
-                    // SAFETY: the element is inside the source, and the cell inside the tile and ours alone.
-                    unsafe { *cell(r, w) = *self.from.offset(from + offset(r, w, read.from, write.from)) };
+                    // SAFETY: the element is inside the source.
+                    value.write(unsafe { *self.from.offset(from + offset(r, w, read.from, write.from)) });
                 }
+            }
+            for (turn, &value) in values.iter().enumerate() {
+                // SAFETY: the cell is inside the tile, and ours alone. If it gets no element, it is never read.
+                unsafe { *cell(lane, warp + turn as u64 * TILE_WARPS).cast() = value };
             }
             thread.barrier();
             for turn in 0..TILE / TILE_WARPS {

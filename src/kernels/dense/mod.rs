@@ -27,7 +27,9 @@ pub const SIN: u8 = Function::Sin as u8;
 pub const TANH: u8 = Function::Tanh as u8;
 pub const POW: u8 = Function::Pow as u8;
 
-/// A map in packets of `N` elements. It has only the code for `FUNCTION`, so as to need only that one's registers.
+/// A map that [is dense](Map::is_dense), in packets of `N` elements.
+///
+/// It has only the code for `FUNCTION`, so as to need only that one's registers.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Dense<T, const N: usize, const LONG: bool, const FUNCTION: u8>(pub Map<T, LONG>);

@@ -7,7 +7,8 @@ mod angle;
 mod power;
 mod real;
 
-use angle::Angle;
+pub use angle::Angle;
+pub use real::Real;
 use real::{ONE_SIDED, by_width, limited, sinh_cosh};
 
 use super::float::Float;

@@ -16,6 +16,18 @@ pub struct Wide {
     whole: i128,
 }
 
+impl Wide {
+    /// The real part, for rounding to fewer bits than `f64` has. In a long integer one bit stands for the lowest twelve.
+    #[inline(always)]
+    fn for_rounding(self, from_integer: bool) -> f64 {
+        const LOW: i128 = 0x7ff;
+        match from_integer && self.re.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64 {
+            true => ((((self.whole & LOW) + LOW) | self.whole) >> 11) as i64 as f64 * (LOW + 1) as f64,
+            false => self.re,
+        }
+    }
+}
+
 pub trait Convert: Copy {
     fn to_wide(self) -> Wide;
     fn narrow(wide: Wide, from_integer: bool) -> Self;
@@ -95,10 +107,10 @@ macro_rules! conversions {
 conversions!(integers i8, u8, i16, u16, i32, u32, i64, u64);
 conversions! {
     f16: |x| (from_half(x).into(), 0.0, 0), |wide, _| to_half(wide.re);
-    bf16: |x| (x.to_f32().into(), 0.0, 0), |wide, _| to_brain_half(rounded_to_odd(wide.re));
-    f32: |x| (x.into(), 0.0, 0), |wide, _| wide.re as f32;
+    bf16: |x| (x.to_f32().into(), 0.0, 0), |wide, whole| to_brain_half(rounded_to_odd(wide.for_rounding(whole)));
+    f32: |x| (x.into(), 0.0, 0), |wide, whole| wide.for_rounding(whole) as f32;
     f64: |x| (x, 0.0, 0), |wide, _| wide.re;
-    Complex<f32>: |z| (z.re.into(), z.im.into(), 0), |wide, _| Self::new(wide.re as f32, wide.im as f32);
+    Complex<f32>: |z| (z.re.into(), z.im.into(), 0), |wide, whole| Self::new(wide.for_rounding(whole) as f32, wide.im as f32);
     Complex<f64>: |z| (z.re, z.im, 0), |wide, _| Self::new(wide.re, wide.im);
 }
 

@@ -143,7 +143,7 @@ pub struct Reduce<T, const N: usize, const DOT: bool> {
     pub strides: [i64; 2],
     pub parts: u32,
     pub reduction: Reduction,
-    /// Whether to write the result again at [`ECHO_BYTES`], where the host is watching for it.
+    /// Whether to write the result again at [`ECHO_BYTES`], where the host is watching. `result` then has room.
     pub echoes: bool,
     pub wide: bool,
 }

@@ -1,7 +1,8 @@
 //! The kernels that draw from an engine and move it along.
 
-use super::super::thread::{Grid, Kernel, Thread};
-use super::engine::{Engine, LONGEST_RUN};
+use super::super::lanes::each_lane;
+use super::super::thread::{Grid, Kernel, Thread, WARP};
+use super::engine::{Engine, RUN};
 use super::law::Law;
 
 /// An engine in device memory. It advances there, so that a replayed graph draws new numbers.
@@ -21,6 +22,8 @@ pub struct Draw<E: Engine, L: Law<E>> {
     out: *mut L::Sample,
     len: u64,
     step: i64,
+    /// The samples of each thread that draws in streaks. A multiple of [`STAGED`].
+    streak: u64,
     /// Over all the samples. One GPU thread would take longer to find it than a short draw takes.
     past: E::Jump,
     law: L,
@@ -50,38 +53,33 @@ impl Packet {
 }
 
 #[repr(C, align(16))]
-struct Aligned<T>([T; LONGEST_RUN]);
+struct Aligned<T>([T; RUN]);
+
+/// How many of its samples each lane leaves in shared memory before the warp writes them, and the room for them.
+const STAGED: u32 = 16;
+const PITCH: u32 = STAGED + 1;
+/// The threads of a block that draw in streaks. One more warp moves the stream on, which would hold any of them up.
+const DRAWERS: u32 = 128;
 
 impl<E: Engine, L: Law<E>> Draw<E, L> {
-    const SAMPLES_PER_RUN: usize = E::RUN / L::OUTPUTS;
-
+    const SAMPLES_PER_RUN: usize = RUN / L::OUTPUTS;
     const RUN_BYTES: usize = Self::SAMPLES_PER_RUN * size_of::<L::Sample>();
+    /// Whether each thread draws one streak of the stream. Otherwise threads take turns, a run at a time, which needs a
+    /// jump after each run, and writes at full speed only if a run is one packet or less.
+    const IN_STREAKS: bool = E::HAS_DEAR_JUMPS || Self::RUN_BYTES > size_of::<Packet>();
 
     /// `None` if there is nothing to draw.
     pub fn new(stream: *mut Stream<E>, out: *mut L::Sample, len: u64, step: i64, law: L) -> Option<Self> {
-        Some(Self { stream, out, len, step, past: E::jump_over(len * L::OUTPUTS as u64)?, law })
-    }
-}
-
-impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
-    /// The grid is a power of two, so that the jump from a thread's run to its next is in the engine's table.
-    fn grid(&self) -> Grid {
-        let wanted = self.len.div_ceil(Self::SAMPLES_PER_RUN as u64 * u64::from(THREADS));
-        // Once the GPU is full, longer loops repay the skips and the count of readers.
-        let blocks = wanted.min((E::MAX_BLOCKS / 2).min(512).into()).max(wanted / 16).min(E::MAX_BLOCKS.into()) as u32;
-        Grid { blocks: blocks.next_power_of_two(), threads: THREADS, shared_bytes: 0 }
+        // Once the GPU is full, longer streaks repay the skip to their start.
+        let streak = u64::from(STAGED) * len.div_ceil(u64::from(STAGED) << 16).min(16);
+        Some(Self { stream, out, len, step, streak, past: E::jump_over(len * L::OUTPUTS as u64)?, law })
     }
 
+    /// # Safety
+    ///
+    /// As for [`Kernel::run`].
     #[inline(always)]
-    unsafe fn run(&self, thread: &impl Thread) {
-        // SAFETY: the stream is valid, and is written only after every thread has read it.
-        let start = unsafe {
-            let start = (*self.stream).engine;
-            if thread.arrives_last(&raw mut (*self.stream).readers) {
-                (*self.stream).engine = start.jumped(&self.past);
-            }
-            start
-        };
+    unsafe fn in_turns(&self, thread: &impl Thread, start: E) {
         let per_run = Self::SAMPLES_PER_RUN as u64;
         let first = thread.global_index() * per_run;
         if first >= self.len {
@@ -91,28 +89,24 @@ impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
         let apart = thread.blocks().trailing_zeros() + (THREADS * per_run as u32).trailing_zeros();
         let (turns, beyond) = (((self.len - first) >> apart) as u32, (self.len - first) & ((1 << apart) - 1));
         let (whole, rest) = if beyond >= per_run { (turns + 1, 0) } else { (turns, beyond as u32) };
-        let packs = Self::RUN_BYTES.is_multiple_of(16) && self.step == 1 && self.out.addr().is_multiple_of(16);
+        let packs = Self::RUN_BYTES == size_of::<Packet>() && self.step == 1 && self.out.addr().is_multiple_of(16);
         let packed = if packs { whole } else { 0 };
 
         let (step, mut turn) = (self.step as isize, 0);
         let mut out = self.out.wrapping_offset(first as isize * step);
-        let engine = start.skipped(thread.global_index() * E::RUN as u64);
+        let engine = start.skipped(thread.global_index() * RUN as u64);
         engine.for_runs(
             apart + L::OUTPUTS.trailing_zeros(),
             whole + u32::from(rest > 0),
             #[inline(always)]
             |words| {
-                let mut samples = Aligned([self.law.sample(words); LONGEST_RUN]);
+                let mut samples = Aligned([self.law.sample(words); RUN]);
                 for index in 1..Self::SAMPLES_PER_RUN {
                     samples.0[index] = self.law.sample(&words[index * L::OUTPUTS..]);
                 }
                 if turn < packed {
-                    for index in 0..Self::RUN_BYTES / 16 {
-                        // SAFETY: the whole run is inside the output and is this thread's, and both sides are aligned.
-                        unsafe {
-                            (*(&raw const samples).cast::<Packet>().add(index)).store(out.cast::<Packet>().add(index))
-                        };
-                    }
+                    // SAFETY: the whole run is inside the output and is this thread's, and both sides are aligned.
+                    unsafe { (*(&raw const samples).cast::<Packet>()).store(out.cast()) };
                 } else {
                     for index in 0..Self::SAMPLES_PER_RUN {
                         if turn < whole || (index as u32) < rest {
@@ -124,6 +118,82 @@ impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
                 (out, turn) = (out.wrapping_offset(step << apart), turn + 1);
             },
         );
+    }
+
+    /// Lanes that wrote their own streaks would each touch a different line of memory, so they write one another's.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::run`].
+    #[inline(always)]
+    unsafe fn in_streaks(&self, thread: &impl Thread, start: E) {
+        let Some(index) = thread.index().checked_sub(WARP) else { return };
+        let (lane, streak, step) = (thread.lane(), self.streak as u32, self.step as isize);
+        let drawers = thread.block_size() - WARP;
+        let warp_first = (u64::from(thread.block()) * u64::from(drawers) + u64::from(index - lane)) * self.streak;
+        if warp_first >= self.len {
+            return;
+        }
+        let warp_len = (self.len - warp_first).min(u64::from(WARP * streak)) as u32;
+        let tile = thread.shared::<L::Sample>().wrapping_add(((index - lane) * PITCH) as usize);
+        // This lane writes one place of the staged samples of half of the lanes.
+        let (first_owner, place, mut drawn) = (lane / STAGED * STAGED, lane % STAGED, 0);
+        start.skipped((warp_first + u64::from(lane * streak)) * L::OUTPUTS as u64).for_runs(
+            RUN.ilog2(),
+            streak / Self::SAMPLES_PER_RUN as u32,
+            #[inline(always)]
+            |words| {
+                let cells = tile.wrapping_add((lane * PITCH + drawn % STAGED) as usize);
+                for index in 0..Self::SAMPLES_PER_RUN {
+                    // SAFETY: the cell is in this lane's row of the warp's tile.
+                    unsafe { *cells.add(index) = self.law.sample(&words[index * L::OUTPUTS..]) };
+                }
+                drawn += Self::SAMPLES_PER_RUN as u32;
+                if drawn % STAGED != 0 {
+                    return;
+                }
+                thread.warp_barrier();
+                let cells = tile.wrapping_add((first_owner * PITCH + place) as usize);
+                // SAFETY: every lane filled its row before the barrier.
+                let samples: [_; STAGED as usize] = each_lane(|owner| unsafe { *cells.add(owner * PITCH as usize) });
+                let at = first_owner * streak + drawn - STAGED + place;
+                let mut out = self.out.wrapping_offset((warp_first + u64::from(at)) as isize * step);
+                for (owner, &sample) in samples.iter().enumerate() {
+                    if at + owner as u32 * streak < warp_len {
+                        // SAFETY: the sample is inside the output, and no other lane writes it.
+                        unsafe { *out = sample };
+                    }
+                    out = out.wrapping_offset(streak as isize * step);
+                }
+                thread.warp_barrier();
+            },
+        );
+    }
+}
+
+impl<E: Engine, L: Law<E>> Kernel for Draw<E, L> {
+    fn grid(&self) -> Grid {
+        if Self::IN_STREAKS {
+            let (blocks, cells) = (self.len.div_ceil(self.streak * u64::from(DRAWERS)) as u32, DRAWERS * PITCH);
+            return Grid { blocks, threads: WARP + DRAWERS, shared_bytes: cells * size_of::<L::Sample>() as u32 };
+        }
+        let wanted = self.len.div_ceil(Self::SAMPLES_PER_RUN as u64 * u64::from(THREADS));
+        // Once the GPU is full, longer loops repay the skips and the count of readers. With a power of two, the jump
+        // from a thread's run to its next is in the engine's table.
+        let blocks = wanted.min(512).max(wanted / 16).min(E::MAX_BLOCKS.into()) as u32;
+        Grid { blocks: blocks.next_power_of_two(), threads: THREADS, shared_bytes: 0 }
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, thread: &impl Thread) {
+        // SAFETY: the caller's promise. The stream is written only after every thread has read it.
+        unsafe {
+            let start = (*self.stream).engine;
+            if thread.arrives_last(&raw mut (*self.stream).readers) {
+                (*self.stream).engine = start.jumped(&self.past);
+            }
+            if Self::IN_STREAKS { self.in_streaks(thread, start) } else { self.in_turns(thread, start) }
+        }
     }
 }
 

@@ -21,8 +21,8 @@ impl Word for u64 {
     }
 }
 
-/// The most that [`Engine::RUN`] can be.
-pub const LONGEST_RUN: usize = 8;
+/// Consecutive outputs that a GPU thread makes at once.
+pub const RUN: usize = 4;
 
 /// A position in a stream of outputs. Implementers are `#[repr(C)]` and made of `u32`s or `u64`s without padding.
 pub trait Engine: Copy {
@@ -32,10 +32,10 @@ pub trait Engine: Copy {
 
     /// [`rank`](Self::rank) is uniform below this.
     const MODULUS: u64;
-    /// Consecutive outputs that a GPU thread makes between jumps: 4, or 8 where a jump is dear.
-    const RUN: usize;
-    /// The most blocks worth launching. Each thread pays for a skip to its first run.
-    const MAX_BLOCKS: u32;
+    /// The most blocks worth launching, if threads take turns. Each thread pays for a skip to its first run.
+    const MAX_BLOCKS: u32 = 1 << 11;
+    /// Whether a jump takes longer than a run does.
+    const HAS_DEAR_JUMPS: bool = false;
 
     /// The start of oneMKL's stream for `seed`.
     fn seeded(seed: u64) -> Self;
@@ -46,15 +46,15 @@ pub trait Engine: Copy {
     /// Writes the next outputs and moves past them.
     fn fill(&mut self, words: &mut [Self::Word]);
 
-    /// Gives `each` the runs that start here and then every `2^exponent` outputs, where `exponent` is from 3 to 33.
+    /// Gives `each` the runs that start here and then every `2^exponent` outputs, where `exponent` is from 2 to 33.
     #[inline(always)]
     fn for_runs(mut self, exponent: u32, runs: u32, mut each: impl FnMut(&[Self::Word])) {
         let jump = Self::power(exponent);
         for _ in 0..runs {
-            let (mut words, mut ahead) = ([Self::Word::default(); LONGEST_RUN], self);
-            ahead.fill(&mut words[..Self::RUN]);
+            let (mut words, mut ahead) = ([Self::Word::default(); RUN], self);
+            ahead.fill(&mut words);
             each(&words);
-            self = self.jumped(&jump);
+            self = if exponent == RUN.ilog2() { ahead } else { self.jumped(&jump) };
         }
     }
 
@@ -68,11 +68,14 @@ pub trait Engine: Copy {
 
     /// Gives `each` a few jumps that add up to `outputs`.
     #[inline(always)]
-    fn for_jumps(outputs: u64, each: impl FnMut(&Self::Jump)) {
-        for_powers::<Self>(outputs, each);
+    fn for_jumps(mut outputs: u64, mut each: impl FnMut(&Self::Jump)) {
+        while outputs != 0 {
+            each(&Self::power(outputs.trailing_zeros()));
+            outputs &= outputs - 1;
+        }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn skipped(mut self, outputs: u64) -> Self {
         Self::for_jumps(outputs, |jump| self = self.jumped(jump));
         self
@@ -122,15 +125,6 @@ pub trait Engine: Copy {
         let rank: u64 = rank.into();
         let rank = if Self::MODULUS <= 1 << 32 { T::of_u32(rank as u32) } else { T::of_u64(rank) };
         rank.fma(T::of(1.0 / Self::MODULUS as f64), T::of(0.5 / Self::MODULUS as f64))
-    }
-}
-
-/// Gives `each` the jump for each bit of `outputs`.
-#[inline(always)]
-pub fn for_powers<E: Engine>(mut outputs: u64, mut each: impl FnMut(&E::Jump)) {
-    while outputs != 0 {
-        each(&E::power(outputs.trailing_zeros()));
-        outputs &= outputs - 1;
     }
 }
 

@@ -33,7 +33,7 @@ impl<E: Engine> Law<E> for Bits {
 pub struct Uniform<T> {
     pub low: T,
     pub high: T,
-    /// The greatest value below `high`.
+    /// The greatest sample. It is the last value below `high`, except in cuRAND's own range.
     pub greatest: T,
 }
 

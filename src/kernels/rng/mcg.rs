@@ -36,8 +36,6 @@ impl<W: Word, const M: u64, const A: u64> Engine for Mcg<W, M, A> {
     type Jump = u64;
 
     const MODULUS: u64 = M;
-    const RUN: usize = 4;
-    const MAX_BLOCKS: u32 = 1 << 11;
 
     fn seeded(seed: u64) -> Self {
         Self((seed % M).max(1), PhantomData)

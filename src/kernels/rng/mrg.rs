@@ -1,17 +1,18 @@
 //! L'Ecuyer's combined multiple recursive generator MRG32k3a (1999).
 
-use super::super::lanes::each_lane;
-use super::engine::{Engine, for_powers, powers};
+use super::engine::{Engine, powers};
 
-type Matrix = [[u32; 3]; 3];
+/// A jump over `k` values: `z^k` modulo the recurrence's polynomial, lowest coefficient first. The value `k` places
+/// after any other is its product with that value and the two after it.
+type Polynomial = [u32; 3];
 
-/// Arithmetic modulo `2^32 - GAP`, where the high word of a number counts `GAP` times.
-struct Modulus<const GAP: u32>;
+/// `x[n + 3] = FACTOR x[n + AT] - OLDEST x[n]` modulo `2^32 - GAP`, where a high word counts `GAP` times.
+struct Recurrence<const GAP: u32, const OLDEST: u32, const FACTOR: u32, const AT: usize>;
 
-type First = Modulus<209>;
-type Second = Modulus<22853>;
+type First = Recurrence<209, 810_728, 1_403_580, 1>;
+type Second = Recurrence<22853, 1_370_589, 527_612, 2>;
 
-impl<const GAP: u32> Modulus<GAP> {
+impl<const GAP: u32, const OLDEST: u32, const FACTOR: u32, const AT: usize> Recurrence<GAP, OLDEST, FACTOR, AT> {
     const M: u32 = GAP.wrapping_neg();
 
     /// A congruent number below 2^47.
@@ -27,12 +28,6 @@ impl<const GAP: u32> Modulus<GAP> {
         if carried || sum >= Self::M { sum.wrapping_add(GAP) } else { sum }
     }
 
-    /// `a x - b y`, for coefficients below 2^21.
-    #[inline(always)]
-    const fn difference(a: u64, x: u32, b: u64, y: u32) -> u32 {
-        Self::finish(Self::fold(a * x as u64 + b * (Self::M - y) as u64))
-    }
-
     #[inline(always)]
     const fn dot(a: [u32; 3], b: [u32; 3]) -> u32 {
         let first = Self::fold(a[0] as u64 * b[0] as u64);
@@ -40,14 +35,28 @@ impl<const GAP: u32> Modulus<GAP> {
         Self::finish(first + second + Self::fold(a[2] as u64 * b[2] as u64))
     }
 
+    /// The coefficients are below 2^21, so the sum has room.
     #[inline(always)]
-    const fn apply(matrix: &Matrix, state: [u32; 3]) -> [u32; 3] {
-        [Self::dot(matrix[0], state), Self::dot(matrix[1], state), Self::dot(matrix[2], state)]
+    const fn stepped(x: [u32; 3]) -> [u32; 3] {
+        [x[1], x[2], Self::finish(Self::fold(FACTOR as u64 * x[AT] as u64 + OLDEST as u64 * (Self::M - x[0]) as u64))]
     }
 
-    const fn product(a: &Matrix, b: &Matrix) -> Matrix {
-        let columns = [[b[0][0], b[1][0], b[2][0]], [b[0][1], b[1][1], b[2][1]], [b[0][2], b[1][2], b[2][2]]];
-        [Self::apply(&columns, a[0]), Self::apply(&columns, a[1]), Self::apply(&columns, a[2])]
+    #[inline(always)]
+    const fn jumped(state: [u32; 3], jump: Polynomial) -> [u32; 3] {
+        let next = Self::stepped(state);
+        [Self::dot(jump, state), Self::dot(jump, next), Self::dot(jump, Self::stepped(next))]
+    }
+
+    /// The jump over one more value.
+    const fn longer([a, b, top]: Polynomial) -> Polynomial {
+        let mut jump = [Self::finish(Self::fold(OLDEST as u64 * (Self::M - top) as u64)), a, b];
+        jump[AT] = Self::finish(Self::fold(jump[AT] as u64 + FACTOR as u64 * top as u64));
+        jump
+    }
+
+    const fn joined(a: Polynomial, b: Polynomial) -> Polynomial {
+        let (c, d) = (Self::longer(b), Self::longer(Self::longer(b)));
+        [Self::dot(a, [b[0], c[0], d[0]]), Self::dot(a, [b[1], c[1], d[1]]), Self::dot(a, [b[2], c[2], d[2]])]
     }
 
     fn holds(state: [u32; 3]) -> bool {
@@ -55,43 +64,29 @@ impl<const GAP: u32> Modulus<GAP> {
     }
 }
 
-const X_MIDDLE: u32 = 1_403_580;
-const X_OLDEST: u32 = 810_728;
-const Y_NEWEST: u32 = 527_612;
-const Y_OLDEST: u32 = 1_370_589;
+type Jump = [Polynomial; 2];
 
-const STEP: [Matrix; 2] = [
-    [[0, 1, 0], [0, 0, 1], [First::M - X_OLDEST, X_MIDDLE, 0]],
-    [[0, 1, 0], [0, 0, 1], [Second::M - Y_OLDEST, 0, Y_NEWEST]],
-];
-
-static POWERS: [[Matrix; 2]; 64] = powers!(STEP, square_both);
-
-const fn product(a: &[Matrix; 2], b: &[Matrix; 2]) -> [Matrix; 2] {
-    [First::product(&a[0], &b[0]), Second::product(&a[1], &b[1])]
+const fn joined(a: &Jump, b: &Jump) -> Jump {
+    [First::joined(a[0], b[0]), Second::joined(a[1], b[1])]
 }
 
-const fn square_both(jump: [Matrix; 2]) -> [Matrix; 2] {
-    product(&jump, &jump)
+const fn doubled(jump: Jump) -> Jump {
+    joined(&jump, &jump)
 }
 
-/// The bits of a skip that [`MULTIPLES`] covers, six at a time. They tell a launch's threads apart.
-const DIGITS: [usize; 3] = [3, 9, 15];
+static POWERS: [Jump; 64] = powers!([[0, 1, 0]; 2], doubled);
+
+/// [`MULTIPLES`] covers the bits of a skip from here on, six at a time. They tell a launch's threads apart.
+const LOWEST_DIGIT: u32 = 4;
 
 /// For each digit, the jumps for its values from 1 to 63. A jump for each bit would take a thread longer than its draws.
-///
-/// The value is the last index, so that the lanes of a warp read side by side.
-static MULTIPLES: [[[u32; 63]; 18]; 3] = {
-    let (mut table, mut digit) = ([[[0; 63]; 18]; 3], 0);
-    while digit < DIGITS.len() {
-        let (mut jump, mut index) = (POWERS[DIGITS[digit]], 0);
+static MULTIPLES: [[Jump; 63]; 4] = {
+    let (mut table, mut digit) = ([[POWERS[0]; 63]; 4], 0);
+    while digit < table.len() {
+        let (unit, mut index) = (POWERS[LOWEST_DIGIT as usize + 6 * digit], 0);
         while index < 63 {
-            let mut word = 0;
-            while word < 18 {
-                table[digit][word][index] = jump[word / 9][word / 3 % 3][word % 3];
-                word += 1;
-            }
-            (jump, index) = (product(&jump, &POWERS[DIGITS[digit]]), index + 1);
+            table[digit][index] = if index == 0 { unit } else { joined(&table[digit][index - 1], &unit) };
+            index += 1;
         }
         digit += 1;
     }
@@ -108,11 +103,10 @@ pub struct Mrg32k3a {
 
 impl Engine for Mrg32k3a {
     type Word = u32;
-    type Jump = [Matrix; 2];
+    type Jump = Jump;
 
     const MODULUS: u64 = First::M as u64;
-    const RUN: usize = 8;
-    const MAX_BLOCKS: u32 = 1 << 9;
+    const HAS_DEAR_JUMPS: bool = true;
 
     /// oneMKL's seeds have 32 bits. Any more are added to the second word.
     fn seeded(seed: u64) -> Self {
@@ -126,11 +120,9 @@ impl Engine for Mrg32k3a {
     #[inline(always)]
     fn fill(&mut self, words: &mut [u32]) {
         for word in words {
-            let Self { x, y } = *self;
-            let new_x = First::difference(X_MIDDLE.into(), x[1], X_OLDEST.into(), x[0]);
-            let new_y = Second::difference(Y_NEWEST.into(), y[2], Y_OLDEST.into(), y[0]);
-            *self = Self { x: [x[1], x[2], new_x], y: [y[1], y[2], new_y] };
-            *word = new_x.wrapping_sub(new_y).wrapping_add(if new_x < new_y { First::M } else { 0 });
+            *self = Self { x: First::stepped(self.x), y: Second::stepped(self.y) };
+            let (x, y) = (self.x[2], self.y[2]);
+            *word = x.wrapping_sub(y).wrapping_add(if x < y { First::M } else { 0 });
         }
     }
 
@@ -141,21 +133,27 @@ impl Engine for Mrg32k3a {
 
     #[inline(always)]
     fn for_jumps(mut outputs: u64, mut each: impl FnMut(&Self::Jump)) {
-        for (multiples, shift) in MULTIPLES.iter().zip(DIGITS) {
-            if let Some(index) = ((outputs >> shift) as usize % 64).checked_sub(1) {
-                each(&each_lane(|half| each_lane(|i| each_lane(|j| multiples[9 * half + 3 * i + j][index]))));
-            }
-            outputs &= !(63 << shift);
+        while outputs != 0 {
+            let lowest = outputs.trailing_zeros();
+            let digit = lowest.wrapping_sub(LOWEST_DIGIT) / 6;
+            let (jump, done) = match MULTIPLES.get(digit as usize) {
+                Some(multiples) => {
+                    let shift = LOWEST_DIGIT + 6 * digit;
+                    (&multiples[((outputs >> shift) as usize % 64).max(1) - 1], 63 << shift)
+                }
+                None => (&POWERS[lowest as usize % 64], 1 << lowest),
+            };
+            each(jump);
+            outputs &= !done;
         }
-        for_powers::<Self>(outputs, each);
     }
 
-    fn joined(first: &Self::Jump, second: &Self::Jump) -> Self::Jump {
-        product(first, second)
+    fn joined(first: &Jump, second: &Jump) -> Jump {
+        joined(first, second)
     }
 
     #[inline(always)]
-    fn jumped(self, jump: &Self::Jump) -> Self {
-        Self { x: First::apply(&jump[0], self.x), y: Second::apply(&jump[1], self.y) }
+    fn jumped(self, &[x, y]: &Jump) -> Self {
+        Self { x: First::jumped(self.x, x), y: Second::jumped(self.y, y) }
     }
 }

@@ -55,7 +55,6 @@ impl Engine for Philox {
     type Jump = Jump;
 
     const MODULUS: u64 = 1 << 32;
-    const RUN: usize = 4;
     const MAX_BLOCKS: u32 = 1 << 12;
 
     fn seeded(seed: u64) -> Self {
@@ -72,7 +71,7 @@ impl Engine for Philox {
         while runs > 0 {
             let [mut low, b, c, d] = self.counter_words();
             // Until the low word wraps, the loop has no carries and part of the first rounds is constant.
-            let count = runs.min((!low >> shift) + 1);
+            let count = (runs - 1).min(!low >> shift) + 1;
             for _ in 0..count {
                 let mut words = block(self.key, [low, b, c, d]);
                 if spent != 0 {

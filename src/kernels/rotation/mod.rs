@@ -81,7 +81,7 @@ pub struct Rotation<T> {
 impl<T: Number> Rotation<T> {
     /// # Safety
     ///
-    /// The pointers are valid, and `param` has five elements.
+    /// Each pointer is valid for a `T`, but `c` only for its real part, and `param` for five.
     #[inline(always)]
     pub unsafe fn build(&self) {
         let [first, second, third, fourth] = self.cells;

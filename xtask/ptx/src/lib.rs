@@ -16,7 +16,11 @@ macro_rules! entry_points {
         #[cfg($module)]
         #[unsafe(no_mangle)]
         pub unsafe extern "ptx-kernel" fn $entry(parameters: $parameters) {
-            unsafe { parameters.run(&Gpu) }
+            unsafe {
+                // Where the device can launch a kernel early, the loader puts the wait for the one before it here.
+                asm!("/*wait*/");
+                parameters.run(&Gpu)
+            }
         }
     )+)+};
 }

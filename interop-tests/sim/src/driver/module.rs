@@ -11,7 +11,7 @@ use crate::order::Mode::{self, Read, Write};
 const POINTERS: &[(&[&str], &[Mode])] = &[
     (&["copy_", "transpose_", "_skip"], &[Read, Write]),
     (&["scale_", "pointers"], &[Write]),
-    (&["symmetrize_"], &[Write, Read]),
+    (&["symmetrize_", "fft_"], &[Write, Read]),
     (&["map_", "gemm_"], &[Write, Read, Read, Read, Read]),
     (&["level2_product"], &[Write, Read, Read, Read, Read]),
     (&["level2_update"], &[Write, Read, Read, Read]),

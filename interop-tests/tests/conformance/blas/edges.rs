@@ -8,6 +8,7 @@ use crate::support::{C64, Suite, assert_fails, cases, is_real_cuda, scenes};
 pub fn register(suite: &mut Suite) {
     cases!(suite for scalars: zero_coefficients_and_nans, picks_take_the_first_nan, norms_keep_their_range);
     cases!(suite: precision_belongs_to_the_queue, sizes_are_checked, wild_batches_stay_inside);
+    cases!(suite: a_strided_vector_may_end_its_buffer);
     cases!(suite if is_real_cuda: sizes_past_32_bits);
 }
 
@@ -74,6 +75,18 @@ fn precision_belongs_to_the_queue(queue: &Queue) -> Result<()> {
     assert!((loose[0] - 1024.5).abs() <= 0.5);
     // A new queue may inherit the dropped one's handle.
     assert!(product(Queue::new(queue.device())?)? == diagonal(1024.5));
+    Ok(())
+}
+
+fn a_strided_vector_may_end_its_buffer(queue: &Queue) -> Result<()> {
+    let (a, mut x) = (
+        Matrix::from_row_major(queue, [2, 2], &[2.0f32, 0.0, 3.0, 4.0])?,
+        Buffer::from_slice(queue, &[1.0, 7.0, 7.0, 5.0])?,
+    );
+    blas::trmv(queue, Uplo::Lower, Diag::NonUnit, &a, &mut x.step_by_mut(3)?)?;
+    assert_eq!(x.to_vec(queue)?, [2.0, 7.0, 7.0, 23.0]);
+    blas::trsv(queue, Uplo::Lower, Diag::NonUnit, &a, &mut x.step_by_mut(3)?)?;
+    assert_eq!(x.to_vec(queue)?, [1.0, 7.0, 7.0, 5.0]);
     Ok(())
 }
 

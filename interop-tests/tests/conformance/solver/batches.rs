@@ -9,7 +9,7 @@ use crate::support::{Dense, Scene, Suite, assert_fails, cases, scenes};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite for scalars: lu, cholesky, qr);
-    cases!(suite: groups);
+    cases!(suite: groups, cholesky_of_several_blocks);
 }
 
 /// Equally shaped members in either layout, with a spare row and column each.
@@ -71,6 +71,11 @@ pub fn check_lu<T: Scalar>(scene: &Scene<'_>, count: usize, m: usize, columns: u
 
 fn cholesky<T: Scalar>(queue: &Queue) -> Result<()> {
     scenes(queue, 32, |scene| check_cholesky::<T>(scene, scene.size(10), scene.size(40), scene.size(4)))
+}
+
+/// The vendor's batched routine works in blocks, and may use the other triangle as workspace.
+fn cholesky_of_several_blocks(queue: &Queue) -> Result<()> {
+    scenes(queue, 8, |scene| check_cholesky::<f64>(scene, 3, 33 + scene.below(110), 1))
 }
 
 pub fn check_cholesky<T: Scalar>(scene: &Scene<'_>, count: usize, n: usize, columns: usize) -> Result<()> {

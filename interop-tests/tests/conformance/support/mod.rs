@@ -34,7 +34,8 @@ impl Suite {
         let (before, is_alone) = (self.trials.len(), name.contains("cudarc"));
         for device in self.devices.iter().filter(|device| applies(device)) {
             // Where our kernels and the vendor's can both do the work, each is also forced to.
-            let has_choice = is_cuda(device) && (name.starts_with("blas") || name.starts_with("solver::small"));
+            let has_choice =
+                is_cuda(device) && ["blas", "fft::", "solver::small"].iter().any(|&family| name.starts_with(family));
             let routes = [(Kernels::Fastest, ""), (Kernels::Ours, "::ours"), (Kernels::Vendor, "::vendor")];
             for (kernels, route) in routes.into_iter().take(if has_choice { 3 } else { 1 }) {
                 let (name, device) = (format!("{}::{name}{route}", device.info().selector()), device.clone());

@@ -12,18 +12,30 @@ use cudarc::cublas::sys::cublasOperation_t::{self, CUBLAS_OP_C, CUBLAS_OP_N, CUB
 use cudarc::cublas::sys::cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST};
 use cudarc::cublas::sys::{cublasDiagType_t, cublasFillMode_t, cublasHandle_t};
 pub(super) use level1::reduce;
+use num_complex::Complex;
 
 use super::Executor;
 use super::strided::{self, Source};
 use crate::error::Result;
 use crate::op::blas::{Op, Routine, Shaped, Structure};
+use crate::op::lapack::Form;
 use crate::op::{Axis, Coef, Diag, Matrix, Outcome, Ptr, Region, Uplo};
 use crate::scalar::DType;
 
 /// A coefficient's bytes, aligned as `cuDoubleComplex` is.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-struct Bytes([u8; 16]);
+pub(super) struct Bytes(pub [u8; 16]);
+
+impl Bytes {
+    #[inline]
+    pub fn of(z: Complex<f64>, dtype: DType) -> Self {
+        match dtype.real() {
+            DType::F64 => Self(bytemuck::cast(z)),
+            _ => Self(bytemuck::cast([z.re as f32, z.im as f32, 0.0, 0.0])),
+        }
+    }
+}
 
 /// A coefficient where cuBLAS can read it.
 #[derive(Clone, Copy)]
@@ -53,7 +65,7 @@ struct Caller<'a> {
 impl Caller<'_> {
     #[inline]
     fn at<T>(&self, at: Ptr) -> *mut T {
-        at.address(self.regions) as *mut T
+        at.pointer(self.regions)
     }
 
     /// The handle, and coefficients of the given types in the form that its pointer mode now expects.
@@ -61,8 +73,7 @@ impl Caller<'_> {
     fn prepare<const N: usize>(&mut self, coefs: [(Coef, DType); N]) -> Result<(cublasHandle_t, [Scalar; N])> {
         let mut scalars = coefs.map(|(coef, dtype)| match coef {
             Coef::Device(at) => Scalar::Device(at.address(self.regions)),
-            Coef::Host(z) if dtype.real() == DType::F64 => Scalar::Host(Bytes(bytemuck::cast(z))),
-            Coef::Host(z) => Scalar::Host(Bytes(bytemuck::cast([z.re as f32, z.im as f32, 0.0, 0.0]))),
+            Coef::Host(z) => Scalar::Host(Bytes::of(z, dtype)),
         });
         if scalars.iter().all(|scalar| matches!(scalar, Scalar::Host(_))) {
             return Ok((self.executor.blas(CUBLAS_POINTER_MODE_HOST)?, scalars));
@@ -81,20 +92,18 @@ impl Caller<'_> {
     }
 }
 
-/// The operation that turns what is stored into a matrix that is or is not its transpose, and is or is not conjugated.
 #[inline]
-fn operation_for(transposed: bool, conj: bool) -> Option<cublasOperation_t> {
-    match (transposed, conj) {
-        (false, false) => Some(CUBLAS_OP_N),
-        (false, true) => None,
-        (true, false) => Some(CUBLAS_OP_T),
-        (true, true) => Some(CUBLAS_OP_C),
+pub(super) fn code(form: Form) -> cublasOperation_t {
+    match form {
+        Form::Plain => CUBLAS_OP_N,
+        Form::Transposed => CUBLAS_OP_T,
+        Form::Adjoint => CUBLAS_OP_C,
     }
 }
 
 #[inline]
 fn operation(a: &Matrix) -> Option<cublasOperation_t> {
-    operation_for(!a.is_col_major(), a.conj)
+    a.form().map(code)
 }
 
 /// A structured matrix as cuBLAS takes it.
@@ -117,7 +126,7 @@ impl Stored {
             Structure::Triangular(_, Diag::Unit) => cublasDiagType_t::CUBLAS_DIAG_UNIT,
             _ => cublasDiagType_t::CUBLAS_DIAG_NON_UNIT,
         };
-        Some(Self { shaped, operation: operation_for(transposed, shaped.matrix.conj)?, uplo, diag })
+        Some(Self { shaped, operation: code(Form::of(transposed, shaped.matrix.conj)?), uplo, diag })
     }
 }
 

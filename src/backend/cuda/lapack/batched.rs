@@ -2,11 +2,11 @@
 
 use std::ffi::c_void;
 
-use cudarc::cublas::sys::cublasOperation_t::{CUBLAS_OP_C, CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cublas::sys::cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST;
 use cudarc::cusolver::sys::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
 
 use super::Caller;
+use crate::backend::cuda::blas::code;
 use crate::backend::cuda::kernel::{Entry, launch, pointer};
 use crate::backend::cuda::library::typed;
 use crate::backend::cuda::narrow;
@@ -51,10 +51,11 @@ impl Caller<'_> {
     /// The op is plain, and is as [`Op`](crate::op::Op) promises.
     pub(super) unsafe fn batched(&mut self) -> Result<Outcome> {
         let (dtype, count, mut argument_error) = (self.op.dtype, narrow(self.op.batch)?, 0);
-        // SAFETY: the caller's promise. The handles are this queue's, and the arrays have an entry for each member.
+        // SAFETY: the caller's promise. The handles are this queue's, the arrays have an entry for each member, and
+        // the members' pivots follow one another without gaps.
         unsafe {
             match self.op.routine {
-                Routine::Getrf { a, pivots } if a.rows == a.cols && self.is_small(a.rows) => {
+                Routine::Getrf { a, pivots } if a.rows == a.cols && pivots.step == a.rows && self.is_small(a.rows) => {
                     let ((n, _, ld), [a, _], info) =
                         (Self::sizes(&a)?, self.members([(a.at, a.step); 2])?, self.info()?);
                     typed!(dtype, cublas::[cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched, cublasZgetrfBatched](
@@ -65,11 +66,7 @@ impl Caller<'_> {
                 Routine::Getrs { form, lu, pivots, b } if pivots.step == lu.rows && self.is_small(lu.rows) => {
                     let ((n, columns, ldb), ld) = (Self::sizes(&b)?, narrow(lu.ld)?);
                     let [lu, b] = self.members([(lu.at, lu.step), (b.at, b.step)])?;
-                    let form = match form {
-                        Form::Plain => CUBLAS_OP_N,
-                        Form::Adjoint if dtype.is_complex() => CUBLAS_OP_C,
-                        Form::Transposed | Form::Adjoint => CUBLAS_OP_T,
-                    };
+                    let form = code(if form == Form::Adjoint && !dtype.is_complex() { Form::Transposed } else { form });
                     typed!(dtype, cublas::[cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched, cublasZgetrsBatched](
                         self.executor.blas(CUBLAS_POINTER_MODE_HOST)?, form, n, columns, lu.cast(), ld,
                         self.at::<i32>(pivots.at), b.cast(), ldb, &raw mut argument_error, count
