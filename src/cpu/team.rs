@@ -198,9 +198,8 @@ pub(super) fn sum_of_parts<T: Scalar>(count: usize, part: &(dyn Fn(Range<usize>)
     fn in_parts<T: Scalar>(count: usize, parts: usize, part: &(dyn Fn(Range<usize>) -> T + Sync)) -> T {
         let (sums, shares) = ([(); MOST_SHARES].map(|()| Mutex::new(T::zero())), shares_for::<T>(count).min(parts));
         each_share(shares, &|share| {
-            for index in share * parts / shares..(share + 1) * parts / shares {
-                *sums[index].lock() = part(self::part(count, index, parts));
-            }
+            let own = share * parts / shares..(share + 1) * parts / shares;
+            own.for_each(|index| *sums[index].lock() = part(self::part(count, index, parts)));
         });
         sums.into_iter().fold(T::zero(), |total, sum| total + sum.into_inner())
     }

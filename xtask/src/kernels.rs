@@ -18,8 +18,13 @@ const RUSTFLAGS: &str =
 /// Unrolling every loop of constant length keeps arrays in registers.
 const UNROLL: &str = "-Cllvm-args=-unroll-threshold=100000";
 /// Entry points for which the driver would take so many registers that too few warps fit, and the most that each gets.
-const REGISTER_LIMITS: &[(&str, u32)] =
-    &[("getrf_upto24_f32", 128), ("getrf_upto32_f32", 128), ("getrf_upto32_f64", 168)];
+const REGISTER_LIMITS: &[(&str, u32)] = &[
+    ("getrf_upto24_f32", 128),
+    ("getrf_upto32_f32", 128),
+    ("getrf_upto32_f64", 168),
+    ("philox_normal_f32", 64),
+    ("philox_normal_f64", 96),
+];
 
 /// Regenerates the PTX modules whose source has changed
 #[derive(clap::Args)]

@@ -98,6 +98,7 @@ impl Context {
         unsafe { call!(driver::cuCtxGetId(raw, &mut id)) }?;
         let is_default = info.index == 0 && info.context == ContextKind::Primary;
         Ok(Self {
+            kernels: Kernels::new(info.compute_capability),
             info,
             device,
             identity: Identity { raw: Raw(raw), id, default_of: is_default.then_some(device) },
@@ -105,7 +106,6 @@ impl Context {
             fault: OnceLock::new(),
             pool: Pool::default(),
             retired: Retired::default(),
-            kernels: Kernels::default(),
             claim: Some(claim),
         })
     }

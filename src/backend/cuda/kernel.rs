@@ -1,10 +1,11 @@
 //! Loads the committed PTX a module at a time, and launches its kernels.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
-use cudarc::driver::sys::{CUfunc_st, CUfunction, CUmod_st};
+use cudarc::driver::sys::{CUfunc_st, CUfunction, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig, CUmod_st};
 use parking_lot::Mutex;
 
 use super::library::call;
@@ -61,15 +62,34 @@ with_kernel_list!(entries);
 pub(super) struct Kernels {
     modules: [Mutex<Option<Raw<CUmod_st>>>; MODULES],
     functions: [OnceLock<Raw<CUfunc_st>>; FUNCTIONS],
+    /// Whether each kernel begins by waiting for the one before it, so that it may be launched before that one ends.
+    wait_by_themselves: bool,
 }
 
 impl Default for Kernels {
     fn default() -> Self {
-        Self { modules: [const { Mutex::new(None) }; _], functions: [const { OnceLock::new() }; _] }
+        Self::new(None)
     }
 }
 
 impl Kernels {
+    pub fn new(compute_capability: Option<(u32, u32)>) -> Self {
+        Self {
+            modules: [const { Mutex::new(None) }; _],
+            functions: [const { OnceLock::new() }; _],
+            wait_by_themselves: compute_capability >= Some((9, 0)),
+        }
+    }
+
+    fn ptx(&self, module: Module) -> Cow<'static, str> {
+        let ptx = PTX[module as usize];
+        if !self.wait_by_themselves {
+            return ptx.into();
+        }
+        let newer = ptx.replacen(".version 6.3\n.target sm_60", ".version 7.8\n.target sm_90", 1);
+        newer.replace("/*wait*/", "griddepcontrol.wait;").into()
+    }
+
     #[inline]
     fn function<K: Entry>(&self) -> Result<CUfunction> {
         match self.functions[K::INDEX].get() {
@@ -83,8 +103,9 @@ impl Kernels {
         let mut loaded = self.modules[module as usize].lock();
         let (mut raw, mut function) = (loaded.map_or(null_mut(), Raw::get), null_mut());
         if raw.is_null() {
+            let ptx = self.ptx(module);
             // SAFETY: the PTX ends with a zero, and `raw` is a valid place for the result.
-            unsafe { call!(driver::cuModuleLoadData(&mut raw, PTX[module as usize].as_ptr().cast())) }?;
+            unsafe { call!(driver::cuModuleLoadData(&mut raw, ptx.as_ptr().cast())) }?;
             *loaded = Some(Raw(raw));
         }
         // SAFETY: the module is live, and `function` is a valid place for the result.
@@ -108,24 +129,29 @@ impl Kernels {
 /// Its pointers are valid on the device, as [`Kernel::run`] asks, until the stream has passed this point.
 #[inline]
 pub(super) unsafe fn launch<K: Entry>(executor: &Executor, mut kernel: K) -> Result<()> {
-    let (function, grid) = (executor.context().kernels.function::<K>()?, kernel.grid());
+    let (kernels, grid) = (&executor.context().kernels, kernel.grid());
+    let function = kernels.function::<K>()?;
     let mut parameters = [(&raw mut kernel).cast::<c_void>()];
-    // SAFETY: the caller's promise. The entry point takes one `K`, which the driver copies before it returns.
-    unsafe {
-        call!(driver::cuLaunchKernel(
-            function,
-            grid.blocks,
-            1,
-            1,
-            grid.threads,
-            1,
-            1,
-            grid.shared_bytes,
-            executor.raw_stream(),
-            parameters.as_mut_ptr(),
-            null_mut(),
-        ))
-    }
+    // SAFETY: the attribute is numbers and pointers, for which zeros are valid.
+    let mut early: CUlaunchAttribute = unsafe { std::mem::zeroed() };
+    early.id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early.value.programmaticStreamSerializationAllowed = 1;
+    let config = CUlaunchConfig {
+        gridDimX: grid.blocks,
+        gridDimY: 1,
+        gridDimZ: 1,
+        blockDimX: grid.threads,
+        blockDimY: 1,
+        blockDimZ: 1,
+        sharedMemBytes: grid.shared_bytes,
+        hStream: executor.raw_stream(),
+        attrs: &raw mut early,
+        // A graph keeps ordinary edges, which every driver can capture.
+        numAttrs: u32::from(kernels.wait_by_themselves && !executor.is_recording()),
+    };
+    // SAFETY: the caller's promise. The entry point takes one `K`, which the driver copies before it returns. If it
+    // starts early, it touches no memory until all earlier work in the stream is complete and visible.
+    unsafe { call!(driver::cuLaunchKernelEx(&raw const config, function, parameters.as_mut_ptr(), null_mut())) }
 }
 
 /// A device address as a kernel's parameter.

@@ -192,14 +192,8 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_
                 }
             }
             let factors: [T; ROWS] = each_lane(|slot| select(is_below[slot], -multipliers[slot], T::ZERO));
-            if Shape::<T, N, ROWS>::SHARES_ROWS {
-                team.share_row(&self.rows, each_lane(|slot| is_pivot[slot] & (claim.rank() == team.rank)), len);
-            }
-            self.rows.advance(len, |place, column| {
-                let above = match Shape::<T, N, ROWS>::SHARES_ROWS {
-                    true => team.shared_element(place),
-                    false => team.of_rank(pick(column, is_pivot), claim.rank()),
-                };
+            self.rows.advance(len, |_, column| {
+                let above = team.of_rank(pick(column, is_pivot), claim.rank());
                 each_lane(|slot| above.times_plus(factors[slot], column[slot]))
             });
         }

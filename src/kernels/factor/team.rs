@@ -28,11 +28,6 @@ impl Members<()> {
 
 const WARPS: u32 = 2;
 
-/// Neighbours in a row, which move together.
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-struct Pair<T>([T; 2]);
-
 /// One lane of the team that works on a member.
 pub(super) struct Team<'a, H, T, const N: usize, const ROWS: usize> {
     pub thread: &'a H,
@@ -56,13 +51,8 @@ impl<T, const N: usize, const ROWS: usize> Shape<T, N, ROWS> {
     /// From one column of a tile to the next, and from one tile to the next. The padding spreads them over the banks.
     pub const PITCH: u32 = N as u32 + (N >= 16) as u32;
     const TILE: u32 = (N as u32 * Self::PITCH) | Self::LANES;
-    /// Whether a row reaches the team sooner through shared memory than by shuffles, which move only a word each.
-    pub const SHARES_ROWS: bool = size_of::<T>() >= 8 && N >= 16;
     /// A warp's tiles, and then a word for each of their rows.
-    const TILES_BYTES: u32 = (Self::TEAMS * (Self::TILE * size_of::<T>() as u32 + N as u32 * 4)).next_multiple_of(16);
-    /// The pairs in a shared row, with one that spreads the teams over the banks.
-    const PAIRS: u32 = if Self::SHARES_ROWS { N as u32 / 2 + 1 } else { 0 };
-    const BYTES: u32 = Self::TILES_BYTES + Self::TEAMS * Self::PAIRS * size_of::<Pair<T>>() as u32;
+    const BYTES: u32 = (Self::TEAMS * (Self::TILE * size_of::<T>() as u32 + N as u32 * 4)).next_multiple_of(16);
 
     /// A grid that gives each of `count` members to `copies` teams.
     pub fn grid(count: u32, copies: u32) -> Grid {
@@ -124,47 +114,6 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
     #[inline(always)]
     pub fn words(&self) -> *mut u32 {
         self.tiles.wrapping_add((Self::TEAMS * Self::TILE) as usize).cast()
-    }
-
-    /// This team's shared row, from its second place on.
-    #[inline(always)]
-    fn pairs(&self) -> *mut Pair<T> {
-        let first = self.tiles.wrapping_byte_add(Shape::<T, N, ROWS>::TILES_BYTES as usize).cast::<Pair<T>>();
-        first.wrapping_add((self.index * Shape::<T, N, ROWS>::PAIRS) as usize)
-    }
-
-    /// Shows the team as much of the `chosen` row as [`Rows::advance`] will ask for.
-    ///
-    /// # Safety
-    ///
-    /// The shape shares rows, the whole warp calls this, and at most one row of each team is chosen.
-    #[inline(always)]
-    pub unsafe fn share_row(&self, rows: &Rows<T, N, ROWS>, chosen: [bool; ROWS], len: u32) {
-        self.thread.warp_barrier();
-        for place in (0..N / 2).map(|pair| 2 * pair + 1) {
-            if place % 4 == 1 && place as u32 >= len {
-                break;
-            }
-            for slot in 0..ROWS {
-                if chosen[slot] {
-                    let pair = Pair([rows.0[place][slot], rows.0[(place + 1).min(N - 1)][slot]]);
-                    // SAFETY: the caller's promise. The pair is this team's, and nobody reads it until the barrier.
-                    unsafe { *self.pairs().add(place / 2) = pair };
-                }
-            }
-        }
-        self.thread.warp_barrier();
-    }
-
-    /// An element after the first of the row that was shared last.
-    ///
-    /// # Safety
-    ///
-    /// A row has been shared that far.
-    #[inline(always)]
-    pub unsafe fn shared_element(&self, place: usize) -> T {
-        // SAFETY: the caller's promise.
-        unsafe { *self.pairs().add((place - 1) / 2) }.0[(place - 1) % 2]
     }
 
     /// The `value` that this team's lane `rank` passed.

@@ -100,10 +100,7 @@ impl<E: Engine, L: Law<E>> Draw<E, L> {
             whole + u32::from(rest > 0),
             #[inline(always)]
             |words| {
-                let mut samples = Aligned([self.law.sample(words); RUN]);
-                for index in 1..Self::SAMPLES_PER_RUN {
-                    samples.0[index] = self.law.sample(&words[index * L::OUTPUTS..]);
-                }
+                let samples = Aligned(self.law.samples(words));
                 if turn < packed {
                     // SAFETY: the whole run is inside the output and is this thread's, and both sides are aligned.
                     unsafe { (*(&raw const samples).cast::<Packet>()).store(out.cast()) };
@@ -144,9 +141,9 @@ impl<E: Engine, L: Law<E>> Draw<E, L> {
             #[inline(always)]
             |words| {
                 let cells = tile.wrapping_add((lane * PITCH + drawn % STAGED) as usize);
-                for index in 0..Self::SAMPLES_PER_RUN {
+                for (index, &sample) in self.law.samples(words)[..Self::SAMPLES_PER_RUN].iter().enumerate() {
                     // SAFETY: the cell is in this lane's row of the warp's tile.
-                    unsafe { *cells.add(index) = self.law.sample(&words[index * L::OUTPUTS..]) };
+                    unsafe { *cells.add(index) = sample };
                 }
                 drawn += Self::SAMPLES_PER_RUN as u32;
                 if drawn % STAGED != 0 {

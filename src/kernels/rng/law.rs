@@ -1,7 +1,8 @@
 //! The distributions that turn one output into one sample.
 
 use super::super::float::Float;
-use super::engine::{Engine, Word};
+use super::super::lanes::each_lane;
+use super::engine::{Engine, RUN, Word};
 use super::math::Special;
 
 /// A distribution with checked parameters.
@@ -12,6 +13,16 @@ pub trait Law<E: Engine>: Copy {
     const OUTPUTS: usize = 1;
 
     fn sample(&self, words: &[E::Word]) -> Self::Sample;
+
+    /// The samples of a run, followed by copies of the first if they take two outputs each.
+    #[inline(always)]
+    fn samples(&self, words: &[E::Word]) -> [Self::Sample; RUN] {
+        let mut samples = [self.sample(words); RUN];
+        for index in 1..RUN / Self::OUTPUTS {
+            samples[index] = self.sample(&words[index * Self::OUTPUTS..]);
+        }
+        samples
+    }
 }
 
 /// The outputs themselves.
@@ -56,14 +67,28 @@ pub struct Normal<T> {
     pub scale: T,
 }
 
-impl<T> Normal<T> {
+impl<T: Special> Normal<T> {
     #[inline(always)]
-    pub(super) fn of_standard(&self, standard: T) -> T
-    where
-        T: Special,
-    {
+    pub(super) fn of_standard(&self, standard: T) -> T {
         let gaussian = standard.fma(self.std_dev, self.mean);
         if self.scale == T::of(0.0) { gaussian } else { gaussian.exponential().fma(self.scale, self.displacement) }
+    }
+
+    #[inline(always)]
+    fn of_words<E: Engine, const N: usize>(&self, words: &[E::Word]) -> [T; N] {
+        let ranks: [_; N] = each_lane(
+            #[inline(always)]
+            |lane| E::rank(words[lane]),
+        );
+        // Counting from the nearer end, in integers, gives both tails the output's full resolution.
+        let sizes: [T; N] = T::upper_quantiles(each_lane(
+            #[inline(always)]
+            |lane| E::centre(ranks[lane].min(E::Word::low_bits_of(E::MODULUS - 1 - ranks[lane].into()))),
+        ));
+        each_lane(
+            #[inline(always)]
+            |lane| self.of_standard(sizes[lane].with_sign(ranks[lane].into() < E::MODULUS / 2)),
+        )
     }
 }
 
@@ -72,11 +97,12 @@ impl<E: Engine, T: Special> Law<E> for Normal<T> {
 
     #[inline(always)]
     fn sample(&self, words: &[E::Word]) -> T {
-        // Counting from the nearer end, in integers, gives both tails the output's full resolution.
-        let rank = E::rank(words[0]);
-        let mirrored = E::Word::low_bits_of(E::MODULUS - 1 - rank.into());
-        let size = E::centre::<T>(rank.min(mirrored)).upper_quantile();
-        self.of_standard(size.with_sign(rank.into() < E::MODULUS / 2))
+        self.of_words::<E, 1>(words)[0]
+    }
+
+    #[inline(always)]
+    fn samples(&self, words: &[E::Word]) -> [T; RUN] {
+        self.of_words::<E, RUN>(words)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The special functions behind the distributions.
 
 use super::super::float::Float;
+use super::super::lanes::each_lane;
 
 /// Evaluates a polynomial whose highest coefficient comes first.
 #[inline(always)]
@@ -59,10 +60,13 @@ pub trait Special: Float {
     /// The logarithm of a positive normal number.
     fn logarithm(self) -> Self;
 
-    /// `origin - logarithm`, where only the absolute error has to be small.
+    /// `origin - logarithm` of each, where only the absolute error has to be small.
     #[inline(always)]
-    fn logarithm_from(self, origin: Self) -> Self {
-        origin - self.logarithm()
+    fn logarithms_from<const N: usize>(x: [Self; N], origin: Self) -> [Self; N] {
+        each_lane(
+            #[inline(always)]
+            |lane| origin - x[lane].logarithm(),
+        )
     }
 
     fn exponential(self) -> Self;
@@ -72,16 +76,32 @@ pub trait Special: Float {
     /// Flips a bit. Given a choice between two values, the compiler makes two copies of the code before it.
     fn with_sign(self, negated: bool) -> Self;
 
-    /// The `z >= 0` beyond which a standard normal variable falls with probability `self`, in (0, 1/2].
+    /// For each `p` in (0, 1/2], the `z >= 0` beyond which a standard normal variable falls with that probability.
+    ///
+    /// They keep in step, because a GPU spends two instructions on each `f64` constant, and forgets it at a branch.
     #[inline(always)]
-    fn upper_quantile(self) -> Self {
+    fn upper_quantiles<const N: usize>(p: [Self; N]) -> [Self; N] {
         // 1 - x^2 is 4 p (1 - p).
-        let shifted = self.fma(-self, self).logarithm_from(Self::of(-3.0 - 2.0 * core::f64::consts::LN_2));
-        let mut slope = shifted.quantile_body();
-        if shifted >= Self::of(BODY_END - 3.0) {
-            slope = (shifted + Self::of(3.0)).quantile_tail();
-        }
-        slope * self.fma(Self::of(-2.0), Self::of(1.0))
+        let origin = Self::of(-3.0 - 2.0 * core::f64::consts::LN_2);
+        let shifted: [Self; N] = Self::logarithms_from(
+            each_lane(
+                #[inline(always)]
+                |lane| p[lane].fma(-p[lane], p[lane]),
+            ),
+            origin,
+        );
+        let slopes: [Self; N] = each_lane(
+            #[inline(always)]
+            |lane| shifted[lane].quantile_body(),
+        );
+        each_lane(
+            #[inline(always)]
+            |lane| {
+                let is_tail = shifted[lane] >= Self::of(BODY_END - 3.0);
+                let slope = if is_tail { (shifted[lane] + Self::of(3.0)).quantile_tail() } else { slopes[lane] };
+                slope * p[lane].fma(Self::of(-2.0), Self::of(1.0))
+            },
+        )
     }
 }
 
@@ -95,13 +115,15 @@ impl Special for f32 {
 
     #[cfg(target_arch = "nvptx64")]
     #[inline(always)]
-    fn logarithm_from(self, origin: f32) -> f32 {
-        let log2: f32;
-        // SAFETY: the instruction touches only its two registers.
-        unsafe {
-            core::arch::asm!("lg2.approx.ftz.f32 {}, {};", out(reg32) log2, in(reg32) self, options(pure, nomem))
-        };
-        log2.fma(-core::f32::consts::LN_2, origin)
+    fn logarithms_from<const N: usize>(x: [f32; N], origin: f32) -> [f32; N] {
+        each_lane(|lane| {
+            let log2: f32;
+            // SAFETY: the instruction touches only its two registers.
+            unsafe {
+                core::arch::asm!("lg2.approx.ftz.f32 {}, {};", out(reg32) log2, in(reg32) x[lane], options(pure, nomem))
+            };
+            log2.fma(-core::f32::consts::LN_2, origin)
+        })
     }
 
     #[inline(always)]
@@ -136,23 +158,49 @@ impl Special for f32 {
     }
 }
 
+/// The logarithms of positive normal numbers. The divisions come first, since a GPU branches in each.
+#[inline(always)]
+fn wide_logarithms<const N: usize>(x: [f64; N]) -> [f64; N] {
+    // ln m = 2 atanh(s), with s = (m - 1) / (m + 1) and m within a factor sqrt(2) of 1.
+    const SERIES: [f64; 10] = {
+        let mut terms = [0.0; 10];
+        let mut index = 0;
+        while index < 10 {
+            terms[index] = 2.0 / (21 - 2 * index) as f64;
+            index += 1;
+        }
+        terms
+    };
+    let reduced: [_; N] = each_lane(
+        #[inline(always)]
+        |lane| {
+            let exponent = (x[lane].to_bits() as i64 - core::f64::consts::FRAC_1_SQRT_2.to_bits() as i64) >> 52;
+            let m = f64::from_bits((x[lane].to_bits() as i64 - (exponent << 52)) as u64);
+            (exponent as i32, (m - 1.0) / (m + 1.0))
+        },
+    );
+    each_lane(
+        #[inline(always)]
+        |lane| {
+            let (exponent, s) = reduced[lane];
+            f64::from(exponent).fma(core::f64::consts::LN_2, (polynomial(s * s, SERIES) * s).fma(s * s, 2.0 * s))
+        },
+    )
+}
+
 impl Special for f64 {
     #[inline(always)]
     fn logarithm(self) -> f64 {
-        // ln m = 2 atanh(s), with s = (m - 1) / (m + 1) and m within a factor sqrt(2) of 1.
-        const SERIES: [f64; 10] = {
-            let mut terms = [0.0; 10];
-            let mut index = 0;
-            while index < 10 {
-                terms[index] = 2.0 / (21 - 2 * index) as f64;
-                index += 1;
-            }
-            terms
-        };
-        let exponent = (self.to_bits() as i64 - core::f64::consts::FRAC_1_SQRT_2.to_bits() as i64) >> 52;
-        let m = f64::from_bits((self.to_bits() as i64 - (exponent << 52)) as u64);
-        let s = (m - 1.0) / (m + 1.0);
-        f64::from(exponent as i32).fma(core::f64::consts::LN_2, (polynomial(s * s, SERIES) * s).fma(s * s, 2.0 * s))
+        wide_logarithms([self])[0]
+    }
+
+    #[inline(always)]
+    fn logarithms_from<const N: usize>(x: [f64; N], origin: f64) -> [f64; N] {
+        let logarithms = wide_logarithms(x);
+        each_lane(
+            #[inline(always)]
+            |lane| origin - logarithms[lane],
+        )
     }
 
     #[inline(never)]

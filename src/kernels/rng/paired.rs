@@ -144,7 +144,7 @@ fn gamma_parts(shape: f64, stream: &mut Private) -> (f64, f64) {
     let c = 1.0 / (3.0 * d.root());
     loop {
         let (u, test) = stream.uniforms();
-        let x = u.at_most(1.0 - u).upper_quantile().with_sign(u < 0.5);
+        let x = f64::upper_quantiles([u.at_most(1.0 - u)])[0].with_sign(u < 0.5);
         let t = c * x;
         // (1 + t)^3 - 1, kept apart from the 1 because a large shape multiplies its rounding error.
         let growth = t * (3.0 + t * (3.0 + t));

@@ -32,6 +32,8 @@ const POINTERS: &[(&[&str], &[Mode])] = &[
 
 struct Module {
     ptx: String,
+    /// Whether every entry point waits for the kernel before it, with a target that has the instruction.
+    waits: bool,
 }
 
 /// A function's handle is its module's, with the entry's index above that.
@@ -41,7 +43,9 @@ impl Machine {
     fn load(&mut self, module: &Host<Handle>, image: &Host<u8>) -> Result {
         let ptx = image.text()?;
         require(ptx.contains(".version"), INVALID_IMAGE)?;
-        module.set(self.create(Module { ptx })?)
+        let waits = ptx.contains(".target sm_90")
+            && ptx.split(".entry ").skip(1).all(|entry| entry.contains("griddepcontrol.wait;"));
+        module.set(self.create(Module { ptx, waits })?)
     }
 
     /// A kernel may touch all that lies past its pointer, but pinned memory is shared out by the word.
@@ -56,6 +60,39 @@ impl Machine {
             Access::new(mode, pointer, if allocation.owner.on_host() { 1 } else { start + allocation.length - pointer })
         };
         pointers.zip(*modes).filter(|(pointer, _)| *pointer != 0).map(access).collect()
+    }
+}
+
+/// `CUlaunchConfig`. The only attribute that the product passes lets a kernel start early.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Config {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: Handle,
+    attributes: Address,
+    attribute_count: u32,
+}
+
+impl Machine {
+    fn launch_kernel(&mut self, function: Handle, config: Config, parameters: &Host<*mut u8>) -> Result {
+        let Config { grid: [blocks, grid_y, grid_z], block: [threads, block_y, block_z], shared_bytes, .. } = config;
+        let waits = self.object::<Module>(function & ((1 << ENTRY_SHIFT) - 1))?.waits;
+        if config.attribute_count > 0 && !waits {
+            self.violation("a kernel that may start early does not wait for the one before it".to_owned());
+        }
+        let (entry, stream) = (&kernel_emulator::ENTRIES[function >> ENTRY_SHIFT], self.stream(config.stream)?);
+        require(
+            blocks > 0 && (1..=1024).contains(&threads) && [grid_y, grid_z, block_y, block_z] == [1; 4],
+            INVALID_VALUE,
+        )?;
+        // SAFETY: the first parameter is the kernel's struct.
+        let parameter = unsafe { std::slice::from_raw_parts(parameters.get(0)?, entry.parameter_bytes) }.to_vec();
+        let accesses = self.kernel_accesses(entry, &parameter);
+        // SAFETY: the pointers lead into live allocations, each of which ends at an inaccessible page.
+        let run = move || unsafe { entry.launch(Grid { blocks, threads, shared_bytes }, parameter.as_ptr().cast()) };
+        self.launch(stream, accesses, run)
     }
 }
 
@@ -86,14 +123,11 @@ exports! {
         sim, function: Handle, blocks: u32, grid_y: u32, grid_z: u32, threads: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, parameters: Host<*mut u8>, _extra: Address,
     ) {
-        sim.object::<Module>(function & ((1 << ENTRY_SHIFT) - 1))?;
-        let (entry, stream) = (&kernel_emulator::ENTRIES[function >> ENTRY_SHIFT], sim.stream(stream)?);
-        require(blocks > 0 && (1..=1024).contains(&threads) && [grid_y, grid_z, block_y, block_z] == [1; 4], INVALID_VALUE)?;
-        // SAFETY: the first parameter is the kernel's struct.
-        let parameter = unsafe { std::slice::from_raw_parts(parameters.get(0)?, entry.parameter_bytes) }.to_vec();
-        let accesses = sim.kernel_accesses(entry, &parameter);
-        // SAFETY: the pointers lead into live allocations, each of which ends at an inaccessible page.
-        let run = move || unsafe { entry.launch(Grid { blocks, threads, shared_bytes }, parameter.as_ptr().cast()) };
-        sim.launch(stream, accesses, run)
+        let (grid, block) = ([blocks, grid_y, grid_z], [threads, block_y, block_z]);
+        sim.launch_kernel(function, Config { grid, block, shared_bytes, stream, attributes: 0, attribute_count: 0 }, &parameters)
+    }
+
+    fn cuLaunchKernelEx(sim, config: Host<Config>, function: Handle, parameters: Host<*mut u8>, _extra: Address) {
+        sim.launch_kernel(function, config.get(0)?, &parameters)
     }
 }

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use nalgebra_sparse::io::load_coo_from_matrix_market_file;
 use syclone::solver::{self, Cholesky, Eigh, Form, Ldlt, Lu, Pivots, Qr, Svd};
-use syclone::{Buffer, Device, Matrix, MatrixRef, Queue, Result, Scalar, Side, Uplo};
+use syclone::{Buffer, Device, ErrorKind, Matrix, MatrixRef, Queue, Result, Scalar, Side, Uplo};
 
 use super::routines::{cholesky_product, lu_product};
 use super::{assert_rebuilds, assert_small, assert_solves};
-use crate::support::{C64, Dense, Scene, Suite, cases, is_cuda, is_real_cuda, scenes};
+use crate::support::{C64, Dense, Scene, Suite, assert_fails, cases, is_cuda, is_real_cuda, scenes};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite for [f32, syclone::Complex<f64>]: several_panels);
     cases!(suite if is_quick for [f64]: two_thousand_rows);
+    cases!(suite if is_real_cuda: sizes_past_the_vendors_workspace);
     cases!(suite if has_matrices: real_matrices);
 }
 
@@ -30,6 +31,16 @@ fn files() -> Vec<PathBuf> {
 
 fn has_matrices(device: &Device) -> bool {
     is_quick(device) && !files().is_empty()
+}
+
+fn sizes_past_the_vendors_workspace(queue: &Queue) -> Result<()> {
+    let (mut a, mut w) = (Matrix::<f32>::zeros(queue, [33_000; 2])?, Buffer::zeros(queue, 33_000)?);
+    assert_fails(
+        solver::syevd(queue, solver::Job::Values, Uplo::Lower, &mut a, &mut w),
+        ErrorKind::InvalidArgument,
+        "32 bits",
+    );
+    queue.wait()
 }
 
 /// Puts every factor object that suits `a` through its paces.

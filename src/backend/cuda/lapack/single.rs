@@ -7,15 +7,18 @@ use cudarc::cusolver::sys::cublasFillMode_t::{self, CUBLAS_FILL_MODE_LOWER, CUBL
 use cudarc::cusolver::sys::cublasOperation_t::{CUBLAS_OP_C, CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cusolver::sys::cublasSideMode_t::{CUBLAS_SIDE_LEFT, CUBLAS_SIDE_RIGHT};
 use cudarc::cusolver::sys::cusolverEigMode_t::{CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR};
+use cudarc::cusolver::sys::cusolverStatus_t::CUSOLVER_STATUS_INVALID_VALUE;
 
 use super::Caller;
 use crate::backend::cuda::graph::between_recordings;
 use crate::backend::cuda::kernel::pointer;
 use crate::backend::cuda::library::typed;
 use crate::backend::cuda::narrow;
-use crate::error::Result;
+use crate::error::{Result, ensure, error};
 use crate::op::lapack::{Cause, Form, Routine};
 use crate::op::{Matrix, Outcome, Ptr, Side, Uplo};
+
+const TOO_LARGE: &str = "the matrix needs more workspace than cuSOLVER can count in 32 bits";
 
 fn fill_mode(uplo: Uplo) -> cublasFillMode_t {
     if uplo == Uplo::Upper { CUBLAS_FILL_MODE_UPPER } else { CUBLAS_FILL_MODE_LOWER }
@@ -24,6 +27,7 @@ fn fill_mode(uplo: Uplo) -> cublasFillMode_t {
 impl Caller<'_> {
     /// The workspace of `length` elements that a `bufferSize` function asked for.
     fn work(&mut self, length: i32) -> Result<*mut c_void> {
+        ensure!(length >= 0, InvalidArgument, "{TOO_LARGE}");
         self.executor.workspace(length.max(1) as usize * self.op.dtype.size()).map(pointer)
     }
 
@@ -49,7 +53,14 @@ impl Caller<'_> {
                 | Svd { .. } => between_recordings("a solver that waits for the device", || self.blocking()),
                 _ => return Ok(Outcome::Declined),
             }
-        }?;
+        }
+        // Every argument has been checked, so only their size can be invalid.
+        .map_err(|error| match error.vendor_code() {
+            Some(code) if code == CUSOLVER_STATUS_INVALID_VALUE as i32 && error.to_string().contains("_bufferSize") => {
+                error!(InvalidArgument, "{TOO_LARGE}").with_vendor_code(code)
+            }
+            _ => error,
+        })?;
         Ok(Outcome::Done)
     }
 
