@@ -31,9 +31,7 @@ pub(super) fn copy(executor: &mut Executor, op: &Copy, regions: &[Region]) -> Re
     unsafe {
         match op.contiguous_bytes() {
             // A kernel is launched sooner than the driver's copy. Runs of bytes are mostly on their way over the bus.
-            Some(bytes) if op.unit == 1 || !executor.takes_vector(bytes / op.unit) => {
-                enqueue(executor, from, to, bytes)
-            }
+            Some(bytes) if op.unit == 1 || !executor.takes_copy(bytes / op.unit) => enqueue(executor, from, to, bytes),
             _ => strided::transfer(executor, Source::Address(from), to, op.unit, op.axes),
         }
     }?;

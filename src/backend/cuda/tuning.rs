@@ -3,8 +3,10 @@
 use super::Executor;
 use crate::backend::Kernels;
 
-/// The longest vector that our kernel updates or reduces sooner than cuBLAS.
+/// The longest vector that our kernel reduces sooner than cuBLAS.
 const SHORT_VECTOR: usize = 8192;
+/// The most elements that it copies or updates in about the time of a launch.
+const SHORT_PASS: usize = 1 << 20;
 /// The most terms in each sum, and in all of them, for which our matrix-vector product is the sooner.
 const SHORT_ROW: usize = 128;
 const SMALL_MATRIX: usize = 1 << 18;
@@ -39,9 +41,13 @@ impl Executor {
         self.prefers_ours(len <= SHORT_VECTOR)
     }
 
+    pub(super) fn takes_copy(&self, len: usize) -> bool {
+        self.prefers_ours(len <= SHORT_PASS)
+    }
+
     /// Our gain on a short update is all on the host, so a graph has none of it, and cuBLAS's kernel replays sooner.
-    pub(super) fn takes_update(&self, len: usize) -> bool {
-        self.prefers_ours(len <= SHORT_VECTOR && !self.is_recording())
+    pub(super) fn takes_update(&self, len: usize, is_contiguous: bool) -> bool {
+        self.prefers_ours(len <= if is_contiguous { SHORT_PASS } else { SHORT_VECTOR } && !self.is_recording())
     }
 
     /// For a product with a vector that is `rows` sums of `terms`.
@@ -51,7 +57,7 @@ impl Executor {
 
     /// cuBLAS is many times slower on a packed triangle, and `is_awkward` means that or a form that it lacks.
     pub(super) fn takes_rank_update(&self, elements: usize, is_awkward: bool) -> bool {
-        self.prefers_ours(elements <= SMALL_MATRIX || is_awkward)
+        self.prefers_ours(elements <= SHORT_PASS || is_awkward)
     }
 
     /// For `batch` products of `[m, n, k]`, whose elements have `size` bytes.

@@ -135,7 +135,9 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
         let ([len, lines], pitches) =
             if is_row_major { ([cols, rows], [Self::PITCH, 1]) } else { ([rows, cols], [1, Self::PITCH]) };
         // After this many turns a lane is at the same place along a line again, so it has few sums to do.
+        // If the lines that pass in that time do not divide a member's, it waits until it is on the same line too.
         let period = n >> n.trailing_zeros();
+        let period = if n.is_power_of_two() || n.is_multiple_of(WARP * period / n) { period } else { period * period };
         for turn in 0..N * ROWS {
             let (own, passed) = (turn as u32 % period * WARP + lane, turn as u32 / period * period * WARP);
             let (along, line, member) = (own % n, passed / n % n + own / n % n, passed / (n * n));

@@ -12,7 +12,7 @@ use crate::support::{C64, Dense, Scene, Suite, cases, is_cuda, is_real_cuda, sce
 
 pub fn register(suite: &mut Suite) {
     cases!(suite for scalars: every_order, conjugated_factors, first_failures);
-    cases!(suite for [f64]: a_nan_pivot_is_not_positive);
+    cases!(suite for [f64]: a_nan_pivot_is_not_positive, warps_full_of_tiny_members);
     cases!(suite if is_cuda for [f32, f64]: pivots_are_the_first_largest, subnormal_pivots_divide);
     cases!(suite if is_cuda for [f32, syclone::Complex<f64>]: special_values_match_the_vendor);
 }
@@ -26,12 +26,16 @@ fn every_order<T: Scalar>(queue: &Queue) -> Result<()> {
     // Emulated kernels are slow, so they get only the orders at which one kernel gives way to the next.
     let orders =
         if is_real_cuda(queue.device()) { (1..=32).collect() } else { vec![1, 4, 5, 8, 9, 16, 17, 24, 25, 32] };
-    let done = Cell::new(0);
-    scenes(queue, orders.len() as u32, |scene| {
+    let (done, rounds) = (Cell::new(0), if is_real_cuda(queue.device()) { 4 } else { 1 });
+    scenes(queue, rounds * orders.len() as u32, |scene| {
         let n = orders[done.replace(done.get() + 1) % orders.len()];
         check_lu::<T>(scene, count(scene, n), n, scene.one_of(&[1, 1, 3]))?;
         check_cholesky::<T>(scene, count(scene, n), n, scene.one_of(&[1, 1, 3]))
     })
+}
+
+fn warps_full_of_tiny_members<T: Scalar>(queue: &Queue) -> Result<()> {
+    scenes(queue, 12, |scene| check_lu::<T>(scene, 70, scene.one_of(&[2, 3]), 1))
 }
 
 fn conjugated_factors<T: Scalar>(queue: &Queue) -> Result<()> {

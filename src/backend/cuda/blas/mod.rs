@@ -145,10 +145,12 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
     unsafe {
         match op.routine {
             // These become maps.
-            Routine::Axpy { x, .. } | Routine::Scal { x, .. } if caller.executor.takes_update(x.len) => {
+            Routine::Axpy { x, y, .. } | Routine::Scal { x: x @ y, .. }
+                if caller.executor.takes_update(x.len, op.batch == 1 && x.inc == 1 && y.inc == 1) =>
+            {
                 Ok(Outcome::Declined)
             }
-            Routine::Geam { c, .. } if op.batch == 1 && caller.executor.takes_update(c.rows * c.cols) => {
+            Routine::Geam { c, .. } if op.batch == 1 && caller.executor.takes_update(c.rows * c.cols, false) => {
                 Ok(Outcome::Declined)
             }
             Routine::Mv { .. } | Routine::TriangularMv { .. } if caller.own_product(&op.routine)? == Outcome::Done => {
