@@ -1,6 +1,7 @@
 //! Gives cuSPARSE its dense operands and its coefficients in the forms that it takes.
 
 use super::temporaries::matrices;
+use crate::backend::Backend;
 use crate::error::Result;
 use crate::op::sparse::Op;
 use crate::op::vm::{Array, Map, Source};
@@ -9,7 +10,9 @@ use crate::runtime::Submission;
 
 pub(super) fn compose(submission: &mut Submission<'_>, op: &Op) -> Result<Outcome> {
     let (dtype, mut plain) = (op.y.dtype, op.clone());
-    let is_plain = op.dense_layout().is_some() && op.y.first.offset.is_multiple_of(Op::OUTPUT_ALIGNMENT);
+    let is_misaligned =
+        submission.part.queue.device().backend() == Backend::Cuda && !op.has_aligned_output(&submission.regions);
+    let is_plain = op.dense_layout().is_some() && !is_misaligned;
     let mut stage = |from: Source, rows: usize, columns: usize| {
         let to = Array::of_matrix(dtype, &matrices(submission, dtype, [rows, columns, 1], Layout::ColMajor)?);
         let copy = Map::linear([rows, columns, 1], (Coef::ONE, from), (Coef::ZERO, Source::UNUSED), to);

@@ -63,8 +63,10 @@ pub(crate) struct Op {
 }
 
 impl Op {
-    /// The bytes to which older versions of cuSPARSE need `y` aligned.
-    pub const OUTPUT_ALIGNMENT: usize = 16;
+    /// Whether `y` starts where older versions of cuSPARSE need it to.
+    pub fn has_aligned_output(&self, regions: &[Region]) -> bool {
+        self.y.first.address(regions).is_multiple_of(16)
+    }
 
     pub fn is_empty(&self) -> bool {
         self.a.rows == 0 || self.columns == 0

@@ -296,7 +296,7 @@ pub(super) fn run(executor: &mut Executor, op: &Op, regions: &[Region]) -> Resul
         _ => return Ok(Outcome::Declined),
     };
     let (handle, mut version) = (executor.sparse(mode)?, 0);
-    if !op.y.first.address(regions).is_multiple_of(Op::OUTPUT_ALIGNMENT) {
+    if !op.has_aligned_output(regions) {
         // SAFETY: the handle is live, and `version` is a valid place for the result.
         unsafe { call!(cusparse::cusparseGetVersion(handle, &raw mut version)) }?;
         if version < TAKES_ANY_OUTPUT {

@@ -232,7 +232,7 @@ impl Substitution<'_> {
         let len = x.len();
         for done in 0..len {
             let i = if self.ascending { done } else { len - 1 - done };
-            let (sum, diagonal) = band.row(i, x, self.ascending == self.solve);
+            let (sum, diagonal) = band.row(i, x);
             x[i] = if self.solve {
                 self.on_diagonal(x[i] - sum, diagonal)
             } else {

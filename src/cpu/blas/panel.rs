@@ -1,5 +1,6 @@
 //! A few neighbouring columns of a stored matrix, which one pass over the vectors can serve together.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use pulp::Simd;
@@ -63,11 +64,10 @@ impl<'a> Stored<'a> {
     #[inline(always)]
     pub fn whole_columns<T: Field, const C: usize>(&self, first: usize) -> [&'a [T]; C] {
         let Columns { rows, corner, pitch, .. } = self.columns;
-        let all =
-            self.memory.slice::<T>(self.at.add((corner + first * pitch) * size_of::<T>()), (C - 1) * pitch + rows);
+        // The gaps between them may belong to the output.
         each_lane(
             #[inline(always)]
-            |c| &all[c * pitch..][..rows],
+            |c| self.memory.slice(self.at.add((corner + (first + c) * pitch) * size_of::<T>()), rows),
         )
     }
 
@@ -111,7 +111,10 @@ impl<'a> Stored<'a> {
         let Columns { cols, lower, upper, corner, pitch, bend, .. } = self.columns;
         let width = lower.max(upper);
         (width * size_of::<T::Part>() <= NARROW_BYTES && bend == 0 && cols > 0).then(|| NarrowBand {
-            values: self.memory.slice(self.at.add(corner * size_of::<T>()), (cols - 1) * (pitch + 1) + 1),
+            corner: self.memory.pointer(self.at.add(corner * size_of::<T>()), (cols - 1) * (pitch + 1) + 1),
+            memory: PhantomData,
+            order: cols,
+            is_lower: (self.structure.uplo() == Some(Uplo::Lower)) != transposed,
             width,
             down: pitch + 1,
             across: if transposed { 1 } else { pitch },
@@ -136,9 +139,13 @@ impl<'a> Stored<'a> {
 
 const NARROW_BYTES: usize = 96;
 
-/// A triangle with `width` diagonals beside its main one, whose first element starts `values`.
+/// A triangle with `width` diagonals beside its main one.
 pub(super) struct NarrowBand<'a, T> {
-    values: &'a [T],
+    /// Not a slice, since the gaps between the columns may belong to the output.
+    corner: *const T,
+    memory: PhantomData<&'a T>,
+    order: usize,
+    is_lower: bool,
     width: usize,
     /// From one element of the diagonal to the next, and from one of a row to the next.
     down: usize,
@@ -148,22 +155,26 @@ pub(super) struct NarrowBand<'a, T> {
 impl<T: Field> NarrowBand<'_, T> {
     /// The product of `x` with row `i` without its diagonal element, and that element.
     #[inline(always)]
-    pub fn row(&self, i: usize, x: &[T], is_lower: bool) -> (T, T) {
+    pub fn row(&self, i: usize, x: &[T]) -> (T, T) {
+        assert!(i < self.order && x.len() == self.order);
+        // SAFETY: each place below is that of a stored element of row `i`. Those lie between the ends of the diagonal,
+        // whose bounds `narrow_band` checked, and nothing writes them.
+        let value = |at: usize| unsafe { *self.corner.add(at) };
         let (diagonal, mut sum) = (i * self.down, T::zero());
         // The nearest element comes last, since a solve has only just found it.
-        if is_lower {
+        if self.is_lower {
             let mut at = diagonal - self.width.min(i) * self.across;
             for &x in &x[i.saturating_sub(self.width)..i] {
-                (sum, at) = (self.values[at].times_plus(x, sum), at + self.across);
+                (sum, at) = (value(at).times_plus(x, sum), at + self.across);
             }
         } else {
             let later = &x[i + 1..x.len().min(i + 1 + self.width)];
             let mut at = diagonal + later.len() * self.across;
             for &x in later.iter().rev() {
-                (sum, at) = (self.values[at].times_plus(x, sum), at - self.across);
+                (sum, at) = (value(at).times_plus(x, sum), at - self.across);
             }
         }
-        (sum, self.values[diagonal])
+        (sum, value(diagonal))
     }
 }
 
