@@ -229,7 +229,7 @@ impl Case {
 }
 
 fn packed_shapes_of_any_length(queue: &Queue) -> Result<()> {
-    let lines = [1, 2, 3, 8, 30, 131, 256].map(|len| vec![len]);
+    let lines = [1, 2, 3, 8, 22, 30, 127, 131, 256, 546].map(|len| vec![len]);
     let others: [&[usize]; 8] = [&[1, 1], &[5, 1], &[1, 6], &[7, 13], &[66, 18], &[2, 1, 4], &[3, 5, 2], &[4, 6, 9]];
     for (index, shape) in lines.iter().map(Vec::as_slice).chain(others).enumerate() {
         Case::packed(1 + index % 2 * 2, shape).every_type(queue)?;

@@ -43,12 +43,20 @@ struct Cell<F>(Complex<F>);
 /// The roots of unity, and two copies of the values.
 const ARRAYS: usize = 3;
 const MOST_SHARED_BYTES: usize = 48 << 10;
+/// Prime factors above 7 are done together by a direct sum, which has their product in terms for each element.
+const MOST_DIRECT_TERMS: usize = 1 << 14;
 
 impl<F> Short<F> {
     pub fn fits(len: usize) -> bool {
-        /// A multiple of every length in range whose factors are all radices.
-        const SMOOTH: u64 = 2u64.pow(11) * 3u64.pow(6) * 5u64.pow(4) * 7u64.pow(3);
-        len <= MOST_SHARED_BYTES / (ARRAYS * size_of::<Cell<F>>()) && SMOOTH.is_multiple_of(len as u64)
+        let rest = |len| {
+            [2, 3, 5, 7].into_iter().fold(len, |mut rest: usize, radix| {
+                while rest.is_multiple_of(radix) {
+                    rest /= radix;
+                }
+                rest
+            })
+        };
+        (1..=MOST_SHARED_BYTES / (ARRAYS * size_of::<Cell<F>>())).contains(&len) && rest(len) * len <= MOST_DIRECT_TERMS
     }
 }
 
@@ -124,6 +132,26 @@ where
             *self = Self { roots, from: to, to: from, done: done * radix, left };
         }
     }
+
+    /// An element of the whole transform, by a direct sum over the transforms that are left.
+    ///
+    /// # Safety
+    ///
+    /// `index` is below the length, and the block has finished its joins.
+    #[inline(always)]
+    unsafe fn element(&self, index: u32) -> Complex<F> {
+        let Self { roots, from, done, left, .. } = *self;
+        // SAFETY: the caller's promise, and every index is below the length.
+        unsafe {
+            let (parts, len) = (from.add((if left == 1 { index } else { index % done }) as usize), done * left);
+            let (mut sum, mut turn) = ((*parts).0, 0);
+            for part in 1..left {
+                turn = if turn + index < len { turn + index } else { turn + index - len };
+                sum = (*parts.add((part * done) as usize)).0.times_plus((*roots.add(turn as usize)).0, sum);
+            }
+            sum
+        }
+    }
 }
 
 impl<F: Real> Kernel for Short<F>
@@ -175,7 +203,7 @@ where
                 if input.is_real { len / 2 + 1 } else { len },
                 #[inline(always)]
                 |index| {
-                    let value = (*passes.from.add(index as usize)).0.scaled(self.scale);
+                    let value = passes.element(index).scaled(self.scale);
                     let at = self.to.add(offset(output, index));
                     *at = value.re;
                     if !output.is_real {
