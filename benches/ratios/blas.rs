@@ -62,7 +62,7 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
 
 pub fn host(report: &mut Report, host: &syclone::Device) -> Result {
     let queue = syclone::Queue::new(host)?;
-    for (n, calls, threads) in [(70, 100, faer::Par::Seq), (1500, 1, faer::Par::rayon(0))] {
+    for (n, calls, threads) in [(70, 100, faer::Par::Seq), (1500, 8, faer::Par::rayon(0))] {
         let (values, mut theirs) = (noise::<f64>(n * n), vec![0.0; n * n]);
         let (a, mut c) = (Matrix::from_col_major(&queue, [n, n], &values)?, Matrix::zeros(&queue, [n, n])?);
         let their_a = faer::MatRef::from_column_major_slice(&values, n, n);

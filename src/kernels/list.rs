@@ -234,9 +234,11 @@ macro_rules! with_kernel_list {
             substitute_large_f32 in factor, solver, number {
                 substitute_upto32_f32: factor::Solve<f32, 32, 2>,
             }
-            getrf_f64 in factor, solver, number {
+            getrf_tiny_f64 in factor, solver, number {
                 getrf_upto3_f64: factor::Lu<f64, 3, 3>,
                 getrf_upto4_f64: factor::Lu<f64, 4, 2>,
+            }
+            getrf_f64 in factor, solver, number {
                 getrf_upto8_f64: factor::Lu<f64, 8, 2>,
                 getrf_upto16_f64: factor::Lu<f64, 16, 2>,
             }

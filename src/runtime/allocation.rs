@@ -152,7 +152,9 @@ impl Drop for Allocation {
             }
             _ => None,
         };
-        if only_stream.is_some_and(|only| only.with_stream(|stream| stream.keep_spare(region)) == Some(true)) {
+        // A host task must not lock a timeline: the holder may be in a driver call that is waiting for the task.
+        let keeps = |only: &Arc<Timeline>| only.with_stream(|stream| stream.keep_spare(region)) == Some(true);
+        if !reentry::is_inside() && only_stream.is_some_and(keeps) {
             return;
         }
         let (session, only_stream, uses) = (self.session.clone(), only_stream.cloned(), Uses::from(track.before(true)));

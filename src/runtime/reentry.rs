@@ -20,9 +20,17 @@ thread_local! {
 }
 
 #[inline]
+pub(super) fn is_inside() -> bool {
+    STATE.with(|state| state.inside.get())
+}
+
+#[inline]
 pub(crate) fn refuse_if_inside() -> Result<()> {
-    let inside = STATE.with(|state| state.inside.get());
-    ensure!(!inside, InvalidState, "submitting and waiting are not allowed inside a native command or a host task");
+    ensure!(
+        !is_inside(),
+        InvalidState,
+        "submitting and waiting are not allowed inside a native command or a host task"
+    );
     Ok(())
 }
 
@@ -62,7 +70,7 @@ fn run_deferred(state: &State) {
 
 /// Runs `action` now, or if this thread is inside a submission, when that ends.
 pub(super) fn now_or_after(action: impl FnOnce() + Send + 'static) {
-    if STATE.with(|state| state.inside.get()) {
+    if is_inside() {
         STATE.with(|state| state.deferred.borrow_mut().push(Box::new(action)));
     } else {
         action();

@@ -21,7 +21,7 @@ pub(super) struct Timeline {
     issued: AtomicU64,
     /// Every tick up to this one is known to be over.
     completed: AtomicU64,
-    /// A leaf lock: nothing else is locked under it, and nobody waits under it.
+    /// A leaf lock: nothing else is locked under it, and nobody waits under it. The driver may, so host tasks leave it alone.
     fences: Mutex<Fences>,
 }
 

@@ -152,6 +152,10 @@ pub fn call(name: &'static str, body: &mut dyn FnMut(&mut Sim) -> Result) -> i32
         return code(name, Err(NOT_INITIALIZED));
     }
     let mut sim = machine::lock();
+    while sim.held_call == Some(name) {
+        sim.has_held = true;
+        Sim::unlocked(&mut sim, std::thread::yield_now);
+    }
     sim.call = name;
     *sim.calls.entry(name).or_default() += 1;
     if IN_HOST_FUNCTION.get() {

@@ -75,6 +75,10 @@ pub trait Control: Sync {
     fn fail_call(&self, skip: u64, fault: Fault);
     /// Cancels [`fail_call`](Self::fail_call), and names the call that it failed, if it got that far.
     fn disarm(&self) -> Option<&'static str>;
+    /// Makes calls to the named function wait, as the driver does while another thread waits for the device.
+    fn hold_calls(&self, name: Option<&'static str>);
+    /// Whether a call has been held.
+    fn has_held(&self) -> bool;
     /// Acts as if a kernel in each of the device's contexts made an illegal access.
     fn illegal_access(&self, device: usize);
     /// How often each function has been called.
@@ -109,6 +113,14 @@ impl Control for Controller {
         let mut sim = machine::lock();
         sim.planned_fault = None;
         sim.failed_call.take()
+    }
+
+    fn hold_calls(&self, name: Option<&'static str>) {
+        machine::lock().held_call = name;
+    }
+
+    fn has_held(&self) -> bool {
+        machine::lock().has_held
     }
 
     fn illegal_access(&self, device: usize) {

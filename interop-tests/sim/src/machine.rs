@@ -65,6 +65,8 @@ pub struct Machine {
     pub calls: BTreeMap<&'static str, u64>,
     pub planned_fault: Option<(u64, Fault)>,
     pub failed_call: Option<&'static str>,
+    pub held_call: Option<&'static str>,
+    pub has_held: bool,
     /// Whether the call being run will report a failure whatever it does.
     pub failing: bool,
     /// Whether the call that failed did so as [`Fault::Exhausted`].
@@ -104,6 +106,8 @@ impl Machine {
             calls: BTreeMap::new(),
             planned_fault: None,
             failed_call: None,
+            held_call: None,
+            has_held: false,
             failing: false,
             exhausted: false,
             objects: BTreeMap::new(),

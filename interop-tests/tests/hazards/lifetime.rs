@@ -242,3 +242,34 @@ pub fn a_full_pool_is_trimmed() {
     drop(large);
     tour(&[&queue]).unwrap();
 }
+
+/// Loading a module holds up other threads' driver calls until the device is idle, and so until the task has ended.
+pub fn a_task_drops_a_buffer_while_the_driver_is_held_up() {
+    let (devices, sim) = two_devices();
+    let ([queue], sim) = (queues(&devices[0]), sim.unwrap());
+    let [dropped, mut other] = [(); 2].map(|()| Buffer::<f32>::zeros(&queue, 4).unwrap());
+    let (report, reports) = std::sync::mpsc::channel();
+    let (go, gate) = std::sync::mpsc::channel::<()>();
+    let task = move |()| {
+        _ = (report.send(()), gate.recv());
+        drop(dropped);
+        report.send(()).map_err(syclone::Error::external)
+    };
+    queue.host_task((), task).unwrap();
+    let done = queue.record().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| done.wait().unwrap());
+        reports.recv().unwrap();
+        syclone::fill(&queue, 1.0, &mut other).unwrap();
+        sim.hold_calls(Some("cuEventRecord"));
+        scope.spawn(|| queue.host_task((), |()| Ok(())).unwrap());
+        while !sim.has_held() {
+            std::thread::yield_now();
+        }
+        drop(go);
+        let ended = reports.recv_timeout(std::time::Duration::from_secs(20));
+        sim.hold_calls(None);
+        assert!(ended.is_ok(), "the task waited for a thread that was waiting for the driver");
+    });
+    queue.wait().unwrap();
+}

@@ -58,6 +58,7 @@ fn main() -> std::process::ExitCode {
         Sim lifetime::missing_pieces_are_named,
         Both lifetime::threads_race_to_discover,
         Sim lifetime::a_full_pool_is_trimmed,
+        Sim lifetime::a_task_drops_a_buffer_while_the_driver_is_held_up,
         Both order::no_result_depends_on_the_call_before,
         Both order::each_call_has_its_own_queues_settings,
         Both order::short_lived_threads_and_queues_level_off,

@@ -10,6 +10,8 @@ const SHORT_PASS: usize = 1 << 20;
 /// The most terms in each sum, and in all of them, for which our matrix-vector product is the sooner.
 const SHORT_ROW: usize = 128;
 const SMALL_MATRIX: usize = 1 << 18;
+/// The most that our rank update rewrites sooner.
+const SMALL_UPDATE_BYTES: usize = 3 << 20;
 /// The most multiply-adds in one product for which that holds, and the longest sum in it.
 const SMALL_PRODUCT: usize = 256 * 256 * 256;
 const SHORT_SUM: usize = 256;
@@ -55,9 +57,10 @@ impl Executor {
         self.prefers_ours(terms <= SHORT_ROW && rows.saturating_mul(terms) <= SMALL_MATRIX)
     }
 
-    /// cuBLAS is many times slower on a packed triangle, and `is_awkward` means that or a form that it lacks.
-    pub(super) fn takes_rank_update(&self, elements: usize, is_awkward: bool) -> bool {
-        self.prefers_ours(elements <= SHORT_PASS || is_awkward)
+    /// For an update of `elements` of `size` bytes. cuBLAS is many times slower on a packed triangle, and `is_awkward`
+    /// means that or a form that it lacks.
+    pub(super) fn takes_rank_update(&self, elements: usize, size: usize, is_awkward: bool) -> bool {
+        self.prefers_ours(elements <= SMALL_MATRIX && elements * size <= SMALL_UPDATE_BYTES || is_awkward)
     }
 
     /// For `batch` products of `[m, n, k]`, whose elements have `size` bytes.

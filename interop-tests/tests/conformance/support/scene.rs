@@ -25,7 +25,9 @@ pub fn scenes(queue: &Queue, count: u32, check: impl Fn(&Scene<'_>) -> Result<()
     let outcome =
         TestRunner::new_with_rng(config, rng).run(&(vec![any::<u16>(); 48], any::<u64>()), |(choices, noise)| {
             let scene = Scene { queue, choices: RefCell::new(choices.into_iter()), noise: Cell::new(noise) };
-            check(&scene).map_err(|error| TestCaseError::fail(format!("{error:?}")))
+            // Shrinking a large scene takes minutes, so the error shows at once, as a panic would.
+            let outcome = check(&scene).inspect_err(|error| eprintln!("a scene failed: {error}"));
+            outcome.map_err(|error| TestCaseError::fail(format!("{error:?}")))
         });
     outcome.map_err(|failure| syclone::Error::external(failure.to_string()))
 }

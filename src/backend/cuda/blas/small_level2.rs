@@ -69,7 +69,8 @@ impl Caller<'_> {
             _ => return Ok(Outcome::Declined),
         };
         let is_awkward = conjugate[0] || a.storage == Storage::Packed;
-        or_decline!(true = self.executor.takes_rank_update(x.len.saturating_mul(y.len), is_awkward));
+        let elements = x.len.saturating_mul(y.len) / if a.structure == Structure::General { 1 } else { 2 };
+        or_decline!(true = self.executor.takes_rank_update(elements, self.dtype.size(), is_awkward));
         with_scalar!(self.dtype, T => {
             let (alpha_at, alpha) = split_coef::<T>(alpha, self.regions);
             let update = Update::<T> {
