@@ -132,7 +132,7 @@ pub(super) unsafe fn launch<K: Entry>(executor: &Executor, mut kernel: K) -> Res
     let (kernels, grid) = (&executor.context().kernels, kernel.grid());
     let function = kernels.function::<K>()?;
     let mut parameters = [(&raw mut kernel).cast::<c_void>()];
-    // SAFETY: the attribute is numbers and pointers, for which zeros are valid.
+    // SAFETY: zero is the `id` that means "ignore", and the rest is padding and a union.
     let mut early: CUlaunchAttribute = unsafe { std::mem::zeroed() };
     early.id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     early.value.programmaticStreamSerializationAllowed = 1;

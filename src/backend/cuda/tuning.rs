@@ -3,9 +3,9 @@
 use super::Executor;
 use crate::backend::Kernels;
 
-/// The longest vector that our kernel reduces sooner than cuBLAS.
+/// The longest vector that our kernel reduces, or updates with strides, sooner than cuBLAS.
 const SHORT_VECTOR: usize = 8192;
-/// The most elements that it copies or updates in about the time of a launch.
+/// The most elements that it copies, or updates without strides, in about the time of a launch.
 const SHORT_PASS: usize = 1 << 20;
 /// The most terms in each sum, and in all of them, for which our matrix-vector product is the sooner.
 const SHORT_ROW: usize = 128;
