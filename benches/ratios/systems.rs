@@ -287,10 +287,8 @@ fn in_type<T: Vendor>(report: &mut Report, gpu: &Gpu, dense: &DnHandle, orders: 
 }
 
 pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
-    let (dense, mut orders) = (DnHandle::new(gpu.stream.clone())?, vec![4, 8, 11, 16, 26, 32]);
-    orders.extend(
-        [drawn("tiny systems", 2..=7), drawn("systems", 9..=15), drawn("larger systems", 17..=31)].map(|[n]| n),
-    );
+    let (dense, mut orders) = (DnHandle::new(gpu.stream.clone())?, vec![2, 3, 4, 5, 6, 7, 8, 11, 16, 26, 32]);
+    orders.extend([drawn("systems", 9..=15), drawn("larger systems", 17..=31)].map(|[n]| n));
     orders.sort();
     orders.dedup();
     in_type::<f32>(report, gpu, &dense, &orders)?;

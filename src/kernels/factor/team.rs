@@ -72,6 +72,10 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
     const TEAMS: u32 = Shape::<T, N, ROWS>::TEAMS;
     const PITCH: u32 = Shape::<T, N, ROWS>::PITCH;
     const TILE: u32 = Shape::<T, N, ROWS>::TILE;
+    /// The lanes that copy. If a turn covers several members it covers whole ones, which saves dividing in each turn.
+    const COPIERS: u32 = if N * N < WARP as usize { WARP - WARP % (N * N) as u32 } else { WARP };
+    /// At most twice `N * ROWS`.
+    const TURNS: u32 = (Self::TEAMS * (N * N) as u32).div_ceil(Self::COPIERS);
 
     /// This lane, in a warp that takes the `group`th few of `all`. `None` if there are no more.
     #[inline(always)]
@@ -135,17 +139,23 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
         let ([len, lines], pitches) =
             if is_row_major { ([cols, rows], [Self::PITCH, 1]) } else { ([rows, cols], [1, Self::PITCH]) };
         // After this many turns a lane is at the same place along a line again, so it has few sums to do.
-        // If the lines that pass in that time do not divide a member's, it waits until it is on the same line too.
-        let period = n >> n.trailing_zeros();
-        let period = if n.is_power_of_two() || n.is_multiple_of(WARP * period / n) { period } else { period * period };
-        for turn in 0..N * ROWS {
-            let (own, passed) = (turn as u32 % period * WARP + lane, turn as u32 / period * period * WARP);
+        let period = if Self::COPIERS < WARP { 1 } else { n >> n.trailing_zeros() };
+        // The lines that pass in that time must not straddle two members.
+        const {
+            assert!(
+                N * N < WARP as usize || N.is_power_of_two() || N.is_multiple_of(WARP as usize >> N.trailing_zeros())
+            )
+        };
+        for turn in 0..Self::TURNS {
+            let (own, passed) = (turn % period * Self::COPIERS + lane, turn / period * period * Self::COPIERS);
             let (along, line, member) = (own % n, passed / n % n + own / n % n, passed / (n * n));
             let start = select(only_lower & is_row_major, along, 0);
             let span = select(along < len, select(only_lower & !is_row_major, along + 1, lines).wrapping_sub(start), 0);
             let corner = self.tiles.wrapping_add((own / (n * n) * Self::TILE + along * pitches[0]) as usize);
             let cell = corner.wrapping_add((line * pitches[1]) as usize).wrapping_add((member * Self::TILE) as usize);
-            visit(turn, member + own / (n * n), line.wrapping_sub(start) < span, line * ld + along, cell);
+            if Self::COPIERS == WARP || lane < Self::COPIERS.min(Self::TEAMS * n * n - passed) {
+                visit(turn as usize, member + own / (n * n), line.wrapping_sub(start) < span, line * ld + along, cell);
+            }
         }
     }
 
@@ -156,16 +166,17 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
     /// The matrices are valid, and the whole warp calls this.
     #[inline(always)]
     pub unsafe fn load(&self, only_lower: bool) {
-        let (a, mut values) = (self.a, [[T::ZERO; N]; ROWS]);
+        let (a, mut values) = (self.a, [[[T::ZERO; N]; ROWS]; 2]);
+        let values = values.as_flattened_mut().as_flattened_mut();
         // All the reads come before the writes, so that they overlap.
         self.walk(self.thread.lane(), only_lower, |turn, member, exists, offset, _| {
             let at = a.first.wrapping_add((member.min(a.count - 1) * a.step + offset) as usize);
             // SAFETY: the caller's promise, and the element exists.
-            values[turn / N][turn % N] = if exists { unsafe { *at } } else { T::ZERO };
+            values[turn] = if exists { unsafe { *at } } else { T::ZERO };
         });
         // SAFETY: the cell is in this warp's tiles, and no other lane has it.
         self.walk(self.thread.lane(), only_lower, |turn, _, _, _, cell| unsafe {
-            *cell = values[turn / N][turn % N].conjugate_if(a.conjugate);
+            *cell = values[turn].conjugate_if(a.conjugate);
         });
         self.thread.warp_barrier();
     }
@@ -180,13 +191,14 @@ impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T,
         self.thread.warp_barrier();
         // A lane number that the compiler cannot see through stops it keeping the addresses of `load` in registers.
         let (a, lane) = (self.a, self.thread.shuffle_word(self.thread.lane(), self.thread.lane()) % WARP);
-        let mut values = [[T::ZERO; N]; ROWS];
+        let mut values = [[[T::ZERO; N]; ROWS]; 2];
+        let values = values.as_flattened_mut().as_flattened_mut();
         // SAFETY: the cell is in this warp's tiles.
-        self.walk(lane, only_lower, |turn, _, _, _, cell| values[turn / N][turn % N] = unsafe { *cell });
+        self.walk(lane, only_lower, |turn, _, _, _, cell| values[turn] = unsafe { *cell });
         self.walk(lane, only_lower, |turn, member, exists, offset, _| {
             if exists & (member < a.count) {
                 // SAFETY: the caller's promise. The element exists, and no other lane has it.
-                unsafe { *a.first.add((member * a.step + offset) as usize) = values[turn / N][turn % N] };
+                unsafe { *a.first.add((member * a.step + offset) as usize) = values[turn] };
             }
         });
     }
