@@ -200,8 +200,8 @@ impl Peer<'_> {
     }
 
     /// The median time of each pair of contenders, ours first.
-    fn medians(&self, pairs: &mut [[Box<dyn FnMut() -> f64 + '_>; 2]]) -> Vec<Vec<f64>> {
-        if self.gpu.is_some() {
+    fn medians(&self, pairs: &mut [[Box<dyn FnMut() -> f64 + '_>; 2]], is_one_thread: bool) -> Vec<Vec<f64>> {
+        if self.gpu.is_some() || is_one_thread {
             return pairs.iter_mut().map(|[ours, theirs]| Report::medians(&mut [ours, theirs])).collect();
         }
         // OpenBLAS's threads spin for over 0.1 s after a call, and would take the cores from ours. So no turns are taken.
@@ -257,7 +257,7 @@ impl Peer<'_> {
                     rows.push((format!("{name} {n}{suffix}{note}"), (!is_composed).then_some(target)));
                 }
             }
-            for ((name, target), times) in rows.iter().zip(self.medians(&mut pairs)) {
+            for ((name, target), times) in rows.iter().zip(self.medians(&mut pairs, level == 1 && n < 10_000)) {
                 report.row(name, times[0], self.name, times[1], *target);
             }
         }

@@ -200,7 +200,7 @@ impl<'a, T: Vendor> Bench<'a, T> {
     }
 
     fn batch(&mut self, report: &mut Report, kind: Kind, n: usize, columns: usize, layout: Layout) -> Result {
-        let (gpu, count) = (self.gpu, Self::ELEMENTS / (n * n));
+        let (gpu, count) = (self.gpu, Self::ELEMENTS / (n * n).max(4));
         let case = Case { kind, n, columns, count, layout };
         let ((raw, _memory), mut pivots) = (self.prepare(case)?, Pivots::for_batch(&gpu.queue, count, [n, n])?);
         let name = |last: &str, columns: &str| {
@@ -287,12 +287,12 @@ fn in_type<T: Vendor>(report: &mut Report, gpu: &Gpu, dense: &DnHandle, orders: 
 }
 
 pub fn run(report: &mut Report, gpu: &Gpu) -> Result {
-    let (dense, mut orders) = (DnHandle::new(gpu.stream.clone())?, vec![2, 3, 4, 5, 6, 7, 8, 11, 16, 26, 32]);
+    let (dense, mut orders) = (DnHandle::new(gpu.stream.clone())?, vec![1, 2, 3, 4, 5, 6, 7, 8, 11, 16, 26, 32]);
     orders.extend([drawn("systems", 9..=15), drawn("larger systems", 17..=31)].map(|[n]| n));
     orders.sort();
     orders.dedup();
     in_type::<f32>(report, gpu, &dense, &orders)?;
     in_type::<f64>(report, gpu, &dense, &orders)?;
-    in_type::<Complex<f32>>(report, gpu, &dense, &[5, 9, 17, 30])?;
-    in_type::<Complex<f64>>(report, gpu, &dense, &[5, 9, 17, 30])
+    in_type::<Complex<f32>>(report, gpu, &dense, &[2, 3, 4, 5, 9, 17, 30])?;
+    in_type::<Complex<f64>>(report, gpu, &dense, &[2, 3, 4, 5, 9, 17, 30])
 }

@@ -35,10 +35,16 @@ impl<T: Scalar + simd::Lanes + ComplexField<Real = <T as Scalar>::Real> + Number
 {
 }
 
-/// Runs `loops`, which must be inlined, compiled for the widest vector instructions that this processor has.
+/// Runs `loops`, which must be inlined, compiled for this processor's [usual](simd::usual) vector instructions.
 #[inline(always)]
 fn vectorized<R>(loops: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(loops)
+    simd::with_simd!(_simd => loops())
+}
+
+/// The same with its widest instructions, for one plain pass over a long vector.
+#[inline(always)]
+fn streamed<R>(pass: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(pass)
 }
 
 /// Runs `op` to completion. This is not generic, so users' builds do not instantiate faer again.

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, cast};
 use num_complex::Complex;
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 
 use super::Field;
 use crate::kernels::lanes::each_lane;
@@ -76,10 +76,20 @@ lanes! {
         add_f64s abs_f64s;
 }
 
-/// Evaluates `$body`, all of which must be inlined, with `$simd` as the widest instructions that this processor has.
+/// This processor's widest instructions short of AVX-512, which slows short columns and searches.
+#[inline(always)]
+pub(super) fn usual() -> pulp::Arch {
+    match pulp::Arch::new() {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        pulp::Arch::V4(wide) => pulp::Arch::V3(*wide),
+        arch => arch,
+    }
+}
+
+/// Evaluates `$body`, all of which must be inlined, with `$simd` as the [`usual`] instructions.
 macro_rules! with_simd {
     ($simd:ident => $body:expr) => {
-        match pulp::Arch::new() {
+        match $crate::cpu::simd::usual() {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             pulp::Arch::V3($simd) => $crate::cpu::simd::with_simd!(@in $simd, $body),
             #[cfg(target_arch = "aarch64")]
@@ -107,8 +117,23 @@ pub(super) fn once<R, F: FnOnce() -> R>(body: F) -> F {
 }
 
 /// The sum of the sizes of the real and imaginary parts.
+#[inline]
+pub(super) fn sum_of_sizes<T: Field>(x: &[T]) -> T::Part {
+    struct Sizes<'a, T>(&'a [T]);
+
+    impl<T: Field> WithSimd for Sizes<'_, T> {
+        type Output = T::Part;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> T::Part {
+            add_up_sizes(simd, self.0)
+        }
+    }
+    pulp::Arch::new().dispatch(Sizes(x))
+}
+
 #[inline(always)]
-pub(super) fn sum_of_sizes<T: Field, S: Simd>(simd: S, x: &[T]) -> T::Part {
+fn add_up_sizes<T: Field, S: Simd>(simd: S, x: &[T]) -> T::Part {
     /// Enough to hide the latency of an addition.
     const SUMS: usize = 8;
     let ((vectors, rest), zero) = (T::vectors::<S>(x), <T as Lanes>::splat(simd, T::zero()));

@@ -7,7 +7,7 @@ use faer::linalg::matmul::dot::inner_prod;
 use num_traits::Float;
 use parking_lot::Mutex;
 
-use super::simd::{sum_of_sizes, with_simd};
+use super::simd::sum_of_sizes;
 use super::team::{in_shares, sum_of_parts};
 use super::threads::{Shared, in_parts};
 use super::{Field, HostMemory, vectorized};
@@ -192,7 +192,7 @@ fn reduce<T: Field>(op: &Reduce, memory: HostMemory<'_>) {
         (Reduction::Sum, _) => memory.write(op.result, sum(&|range| x.get(range).sum())),
         (Reduction::Asum, _) => {
             let part = |range: Range<usize>| match x.get(range.clone()).try_as_col_major() {
-                Some(x) => T::of_real(with_simd!(simd => sum_of_sizes(simd, x.as_slice()))),
+                Some(x) => T::of_real(sum_of_sizes(x.as_slice())),
                 None => T::of_real(x.get(range).norm_l1()),
             };
             memory.write(op.result, sum(&part).real())

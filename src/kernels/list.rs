@@ -205,9 +205,17 @@ macro_rules! with_kernel_list {
                 solver_unblock_c64: each::Each<solver::Unblock<number::C64>>,
                 solver_blocks_c64: each::Each<solver::BlockSolve<number::C64>>,
             }
-            getrf_f32 in factor, solver, number {
+            getrf_least_f32 in factor, solver, number {
+                getrf_upto1_f32: factor::Lu<f32, 1, 1>,
+                getrf_upto2_f32: factor::Lu<f32, 2, 2>,
+                getrf_upto3_f32: factor::Lu<f32, 3, 3>,
+            }
+            getrf_tiny_f32 in factor, solver, number {
                 getrf_upto4_f32: factor::Lu<f32, 4, 4>,
-                getrf_upto8_f32: factor::Lu<f32, 8, 2>,
+                getrf_upto5_f32: factor::Lu<f32, 5, 5>,
+            }
+            getrf_f32 in factor, solver, number {
+                getrf_upto8_f32: factor::Lu<f32, 8, 4>,
                 getrf_upto16_f32: factor::Lu<f32, 16, 2>,
             }
             getrf_middle_f32 in factor, solver, number {
@@ -234,9 +242,14 @@ macro_rules! with_kernel_list {
             substitute_large_f32 in factor, solver, number {
                 substitute_upto32_f32: factor::Solve<f32, 32, 2>,
             }
-            getrf_tiny_f64 in factor, solver, number {
+            getrf_least_f64 in factor, solver, number {
+                getrf_upto1_f64: factor::Lu<f64, 1, 1>,
+                getrf_upto2_f64: factor::Lu<f64, 2, 2>,
                 getrf_upto3_f64: factor::Lu<f64, 3, 3>,
-                getrf_upto4_f64: factor::Lu<f64, 4, 2>,
+            }
+            getrf_tiny_f64 in factor, solver, number {
+                getrf_upto4_f64: factor::Lu<f64, 4, 4>,
+                getrf_upto5_f64: factor::Lu<f64, 5, 5>,
             }
             getrf_f64 in factor, solver, number {
                 getrf_upto8_f64: factor::Lu<f64, 8, 2>,
@@ -266,6 +279,11 @@ macro_rules! with_kernel_list {
             substitute_large_f64 in factor, solver, number {
                 substitute_upto32_f64: factor::Solve<f64, 32, 1>,
             }
+            getrf_least_c32 in factor, solver, number {
+                getrf_upto1_c32: factor::Lu<number::C32, 1, 1>,
+                getrf_upto2_c32: factor::Lu<number::C32, 2, 2>,
+                getrf_upto3_c32: factor::Lu<number::C32, 3, 3>,
+            }
             getrf_c32 in factor, solver, number {
                 getrf_upto4_c32: factor::Lu<number::C32, 4, 2>,
                 getrf_upto8_c32: factor::Lu<number::C32, 8, 2>,
@@ -293,6 +311,11 @@ macro_rules! with_kernel_list {
             }
             substitute_large_c32 in factor, solver, number {
                 substitute_upto32_c32: factor::Solve<number::C32, 32, 1>,
+            }
+            getrf_least_c64 in factor, solver, number {
+                getrf_upto1_c64: factor::Lu<number::C64, 1, 1>,
+                getrf_upto2_c64: factor::Lu<number::C64, 2, 2>,
+                getrf_upto3_c64: factor::Lu<number::C64, 3, 3>,
             }
             getrf_c64 in factor, solver, number {
                 getrf_upto4_c64: factor::Lu<number::C64, 4, 2>,

@@ -7,7 +7,7 @@ use faer::{ColMut, ColRef, unzip, zip};
 
 use crate::cpu::simd::{add_scaled, with_simd};
 use crate::cpu::team::in_shares;
-use crate::cpu::{Field, vectorized};
+use crate::cpu::{Field, streamed};
 
 /// Calls `update` with each part of `x` and the part's range, on several threads if `x` is long.
 fn in_pieces<T: Field>(x: ColMut<'_, T>, update: impl Fn(ColMut<'_, T>, Range<usize>) + Sync) {
@@ -39,7 +39,7 @@ pub(super) fn axpy<T: Field>(alpha: T, x: ColRef<'_, T>, y: ColMut<'_, T>) {
 pub(super) fn scal<T: Field>(alpha: T, real: bool, x: ColMut<'_, T>) {
     let scale = move |x: &mut T| *x = if real { x.scaled(alpha.real()) } else { *x * alpha };
     in_pieces(x, |x, _| match contiguous(x) {
-        Ok(x) => vectorized(
+        Ok(x) => streamed(
             #[inline(always)]
             move || x.iter_mut().for_each(scale),
         ),
@@ -53,7 +53,7 @@ pub(super) fn pairs<T: Field>(x: ColMut<'_, T>, y: ColMut<'_, T>, update: impl F
     let (y, step) = (y.into_const(), move |(x, y): (&mut T, &mut T)| (*x, *y) = update(*x, *y));
     // SAFETY: `y` was borrowed mutably, and the parts are disjoint.
     in_pieces(x, |x, range| match (contiguous(x), contiguous(unsafe { y.get(range).const_cast() })) {
-        (Ok(x), Ok(y)) => vectorized(
+        (Ok(x), Ok(y)) => streamed(
             #[inline(always)]
             move || x.iter_mut().zip(y).for_each(step),
         ),

@@ -7,7 +7,7 @@ use super::super::lanes::each_lane;
 use super::super::number::Number;
 use super::super::solver::{Cause, Sink};
 use super::super::thread::{Grid, Kernel, Thread};
-use super::team::{Members, Shape, Team, pick, warp};
+use super::team::{Members, Shape, Team, pick};
 
 /// Cholesky's factorisation of the lower triangle of square matrices.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Cholesky<T, N, ROW
 
     #[inline(always)]
     unsafe fn run(&self, thread: &impl Thread) {
-        let Some(team) = Team::<_, T, N, ROWS>::new(thread, self.a, warp(thread)) else { return };
+        let Some(team) = Team::<_, T, N, ROWS>::new(thread, self.a, Shape::<T, N, ROWS>::warp(thread)) else { return };
         let (n, mut first_bad) = (self.a.rows, u32::MAX);
         // SAFETY: the caller's promise. A lane writes only its own rows of the tile, on or below the diagonal, and others
         // read them after a barrier. Reads past the end of a column land above the diagonal of the next.

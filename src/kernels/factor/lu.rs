@@ -11,7 +11,7 @@ use super::super::number::Number;
 use super::super::solver::{Cause, Sink};
 use super::super::thread::{Grid, Kernel, Thread, WARP};
 use super::Divisor;
-use super::team::{Members, Rows, Shape, Team, pick, warp};
+use super::team::{Members, Rows, Shape, Team, pick};
 
 /// LU with partial pivoting. The 1-based row swaps of the members follow one another without gaps.
 #[derive(Clone, Copy)]
@@ -207,7 +207,26 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Lu<T, N, ROWS> {
 
     #[inline(always)]
     unsafe fn run(&self, thread: &impl Thread) {
-        let Some(team) = &Team::<_, T, N, ROWS>::new(thread, self.a, warp(thread)) else { return };
+        let (a, n) = (self.a, N as u32);
+        // SAFETY: the caller's promise, for the same members either way.
+        unsafe {
+            // Counting costs the smallest members more than their arithmetic, unless the compiler knows their order.
+            if N <= 2 && a.rows == n && a.cols == n {
+                Self { a: Members { rows: n, cols: n, conjugate: false, ..a }, ..*self }.factor(thread);
+            } else if N > 1 {
+                self.factor(thread);
+            }
+        }
+    }
+}
+
+impl<T: Number, const N: usize, const ROWS: usize> Lu<T, N, ROWS> {
+    /// # Safety
+    ///
+    /// As for [`Kernel::run`].
+    #[inline(always)]
+    unsafe fn factor(&self, thread: &impl Thread) {
+        let Some(team) = &Team::<_, T, N, ROWS>::new(thread, self.a, Shape::<T, N, ROWS>::warp(thread)) else { return };
         // SAFETY: the caller's promise. Between barriers a lane touches only its own rows of the tile. Only rows that
         // exist compete, so the positions stay a permutation and the swaps are in range.
         unsafe {
@@ -220,7 +239,7 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Lu<T, N, ROWS> {
             }
 
             // Finding its place afresh, by a number that the compiler cannot see through, frees registers in the loop.
-            let group = thread.shuffle_word(warp(thread), 0);
+            let group = thread.shuffle_word(Shape::<T, N, ROWS>::warp(thread), 0);
             let Some(team) = Team::<_, T, N, ROWS>::new(thread, self.a, group) else { return };
             let rows = team.rows();
             thread.warp_barrier();

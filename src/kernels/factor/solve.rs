@@ -6,7 +6,7 @@ use super::super::lanes::each_lane;
 use super::super::number::Number;
 use super::super::thread::{Grid, Kernel, Thread};
 use super::Divisor;
-use super::team::{Members, Shape, Team, warp};
+use super::team::{Members, Shape, Team};
 
 /// Solves with the lower triangle of square matrices, and then with the upper one.
 #[derive(Clone, Copy)]
@@ -80,7 +80,10 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Solve<T, N, ROWS> 
 
     #[inline(always)]
     unsafe fn run(&self, thread: &impl Thread) {
-        let (group, mut column) = (warp(thread) / self.shares.max(1), warp(thread) % self.shares.max(1));
+        let (group, mut column) = (
+            Shape::<T, N, ROWS>::warp(thread) / self.shares.max(1),
+            Shape::<T, N, ROWS>::warp(thread) % self.shares.max(1),
+        );
         let Some(team) = Team::<_, T, N, ROWS>::new(thread, self.a, group) else { return };
         let ([down, across, step], is_lu) = (self.strides, !self.pivots.is_null());
         let own: [u32; ROWS] = each_lane(|slot| team.row(slot));

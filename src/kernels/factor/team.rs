@@ -26,8 +26,6 @@ impl Members<()> {
     pub const LIMIT: usize = 1 << 26;
 }
 
-const WARPS: u32 = 2;
-
 /// One lane of the team that works on a member.
 pub(super) struct Team<'a, H, T, const N: usize, const ROWS: usize> {
     pub thread: &'a H,
@@ -48,6 +46,8 @@ pub(super) struct Shape<T, const N: usize, const ROWS: usize>(T);
 impl<T, const N: usize, const ROWS: usize> Shape<T, N, ROWS> {
     pub const LANES: u32 = (N / ROWS) as u32;
     const TEAMS: u32 = WARP / Self::LANES;
+    /// In a block. A warp of the smallest members ends sooner than the card can start another block.
+    const WARPS: u32 = if N <= 2 { 8 } else { 2 };
     /// From one column of a tile to the next, and from one tile to the next. The padding spreads them over the banks.
     pub const PITCH: u32 = N as u32 + (N >= 16) as u32;
     const TILE: u32 = (N as u32 * Self::PITCH) | Self::LANES;
@@ -56,15 +56,15 @@ impl<T, const N: usize, const ROWS: usize> Shape<T, N, ROWS> {
 
     /// A grid that gives each of `count` members to `copies` teams.
     pub fn grid(count: u32, copies: u32) -> Grid {
-        let blocks = (count.div_ceil(Self::TEAMS) * copies).div_ceil(WARPS);
-        Grid { blocks, threads: WARPS * WARP, shared_bytes: WARPS * Self::BYTES }
+        let blocks = (count.div_ceil(Self::TEAMS) * copies).div_ceil(Self::WARPS);
+        Grid { blocks, threads: Self::WARPS * WARP, shared_bytes: Self::WARPS * Self::BYTES }
     }
-}
 
-/// This thread's warp, counted through the grid.
-#[inline(always)]
-pub(super) fn warp(thread: &impl Thread) -> u32 {
-    thread.block() * WARPS + thread.index() / WARP
+    /// This thread's warp, counted through the grid.
+    #[inline(always)]
+    pub fn warp(thread: &impl Thread) -> u32 {
+        thread.block() * Self::WARPS + thread.index() / WARP
+    }
 }
 
 impl<'a, H: Thread, T: Number, const N: usize, const ROWS: usize> Team<'a, H, T, N, ROWS> {

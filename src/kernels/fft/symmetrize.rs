@@ -1,7 +1,9 @@
 //! Prepares a spectrum for cuFFT.
 
 use super::super::float::Float;
-use super::super::thread::{Grid, Kernel, Thread};
+use super::super::thread::{Grid, Kernel, Thread, WARP};
+
+const FEW_BLOCKS: u32 = 64;
 
 /// Makes a packed half spectrum exactly Hermitian, which cuFFT assumes of it.
 ///
@@ -34,7 +36,10 @@ impl<T> Symmetrize<T> {
 
 impl<T: Float> Kernel for Symmetrize<T> {
     fn grid(&self) -> Grid {
-        Grid::covering(self.columns() * self.rows())
+        // In place each row is another cache line, and blocks of one warp spread those over more of the card.
+        let Grid { blocks, threads, .. } = Grid::covering(self.columns() * self.rows());
+        let split = if self.source == self.spectrum && blocks <= FEW_BLOCKS { threads / WARP } else { 1 };
+        Grid { blocks: blocks * split, threads: threads / split, shared_bytes: 0 }
     }
 
     #[inline(always)]
@@ -49,6 +54,11 @@ impl<T: Float> Kernel for Symmetrize<T> {
             if column != 0 && 2 * column != n2 {
                 // SAFETY: the place lies inside both spectra, and is this thread's.
                 unsafe { *self.spectrum.add(place(row)) = *self.source.add(place(row)) };
+                continue;
+            }
+            if n0 * n1 == 1 && self.source == self.spectrum {
+                // SAFETY: as above. The value is its own image, so there is no need to wait for a read of it.
+                unsafe { (*self.spectrum.add(place(row)))[1] = T::of(0.0) };
                 continue;
             }
             let (member, i0, i1) = (row / n1 / n0, row / n1 % n0, row % n1);

@@ -11,8 +11,8 @@ use super::{UPLOS, assert_solves};
 use crate::support::{C64, Dense, Scene, Suite, cases, is_cuda, is_real_cuda, scenes};
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite for scalars: every_order, conjugated_factors, first_failures);
-    cases!(suite for [f64]: a_nan_pivot_is_not_positive, warps_full_of_tiny_members);
+    cases!(suite for scalars: every_order, conjugated_factors, first_failures, blocks_of_tiny_members);
+    cases!(suite for [f64]: a_nan_pivot_is_not_positive);
     cases!(suite if is_cuda for [f32, f64]: pivots_are_the_first_largest, subnormal_pivots_divide);
     cases!(suite if is_cuda for [f32, syclone::Complex<f64>]: special_values_match_the_vendor);
 }
@@ -34,8 +34,14 @@ fn every_order<T: Scalar>(queue: &Queue) -> Result<()> {
     })
 }
 
-fn warps_full_of_tiny_members<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 12, |scene| check_lu::<T>(scene, 70, scene.one_of(&[2, 3]), 1))
+/// Each of these orders has an LU kernel of its own, whose blocks take up to 256 members.
+fn blocks_of_tiny_members<T: Scalar>(queue: &Queue) -> Result<()> {
+    (1..=5).try_for_each(|n| {
+        scenes(queue, 3, |scene| {
+            let count = if n <= 2 { 300 } else { 70 };
+            check_lu::<T>(scene, count, n, 1).and_then(|()| check_first_failures::<T>(scene, n))
+        })
+    })
 }
 
 fn conjugated_factors<T: Scalar>(queue: &Queue) -> Result<()> {
@@ -55,41 +61,42 @@ fn conjugated_factors<T: Scalar>(queue: &Queue) -> Result<()> {
     })
 }
 
-/// Every other member has two rows and columns of zeros, and the first of them is its failed pivot.
 fn first_failures<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 4, |scene| {
-        let (n, made) = (1 + scene.below(32), Cell::new(0));
-        let (count, zeros) = (count(scene, n), [scene.below(n), scene.below(n)]);
-        let member = || {
-            let is_bad = made.replace(made.get() + 1) % count % 2 == 0;
-            let is_zero = |i, j| is_bad && (zeros.contains(&i) || zeros.contains(&j));
-            let a = scene.dense::<T>(n, n);
-            (a.adjoint() + a)
-                .map(|i, j, x| if is_zero(i, j) { C64::ZERO } else { x + f64::from(i == j) * 8.0 * n as f64 })
-        };
-        let (mut a, mut b) =
-            (Stack::<T>::new(scene, count, [n, n], member)?, Stack::<T>::new(scene, count, [n, n], member)?);
-        for (status, kind) in [
-            (
-                solver::getrf_batch(queue, &mut a.view(), &mut Pivots::for_batch(queue, count, [n, n])?)?,
-                ErrorKind::Singular,
-            ),
-            (solver::potrf_batch(queue, scene.one_of(&UPLOS), &mut b.view())?, ErrorKind::NotPositiveDefinite),
-        ] {
-            let found: Vec<_> =
-                status.failures()?.iter().map(|e| (e.kind(), e.batch_index().unwrap_or(0), e.pivot())).collect();
-            let expected: Vec<_> = (0..count).step_by(2).map(|index| (kind, index, zeros.into_iter().min())).collect();
-            assert_eq!(found, expected);
-        }
-        assert!(a.fetch(queue)?.iter().all(|member| member.0.max_abs().is_finite()), "a singular LU is still complete");
-        Ok(())
-    })
+    scenes(queue, 4, |scene| check_first_failures::<T>(scene, 1 + scene.below(32)))
+}
+
+/// Every other member has two rows and columns of zeros, and the first of them is its failed pivot.
+fn check_first_failures<T: Scalar>(scene: &Scene<'_>, n: usize) -> Result<()> {
+    let (queue, made) = (scene.queue, Cell::new(0));
+    let (count, zeros) = (count(scene, n), [scene.below(n), scene.below(n)]);
+    let member = || {
+        let is_bad = made.replace(made.get() + 1) % count % 2 == 0;
+        let is_zero = |i, j| is_bad && (zeros.contains(&i) || zeros.contains(&j));
+        let a = scene.dense::<T>(n, n);
+        (a.adjoint() + a).map(|i, j, x| if is_zero(i, j) { C64::ZERO } else { x + f64::from(i == j) * 8.0 * n as f64 })
+    };
+    let (mut a, mut b) =
+        (Stack::<T>::new(scene, count, [n, n], member)?, Stack::<T>::new(scene, count, [n, n], member)?);
+    for (status, kind) in [
+        (
+            solver::getrf_batch(queue, &mut a.view(), &mut Pivots::for_batch(queue, count, [n, n])?)?,
+            ErrorKind::Singular,
+        ),
+        (solver::potrf_batch(queue, scene.one_of(&UPLOS), &mut b.view())?, ErrorKind::NotPositiveDefinite),
+    ] {
+        let found: Vec<_> =
+            status.failures()?.iter().map(|e| (e.kind(), e.batch_index().unwrap_or(0), e.pivot())).collect();
+        let expected: Vec<_> = (0..count).step_by(2).map(|index| (kind, index, zeros.into_iter().min())).collect();
+        assert_eq!(found, expected);
+    }
+    assert!(a.fetch(queue)?.iter().all(|member| member.0.max_abs().is_finite()), "a singular LU is still complete");
+    Ok(())
 }
 
 /// One column has elements that are equal or a rounding apart, and an identity before it keeps them exact.
 fn pivots_are_the_first_largest<T: Scalar>(queue: &Queue) -> Result<()> {
     scenes(queue, 8, |scene| {
-        let n = 2 + scene.below(31);
+        let n = 2 + scene.size(30);
         let (at, gap) = (scene.below(n - 1), Dense::epsilon::<T>() * scene.one_of(&[0.0, 1.0, 4096.0]));
         let member = || {
             scene.dense::<T>(n, n).map(|i, j, x| match j.cmp(&at) {
@@ -142,10 +149,13 @@ fn a_nan_pivot_is_not_positive<T: Scalar>(queue: &Queue) -> Result<()> {
 /// The same failures and swaps, and unless the factors are void, the same elements that are not finite.
 fn special_values_match_the_vendor<T: Scalar>(queue: &Queue) -> Result<()> {
     let vendor = Queue::builder(queue.device()).kernels(Kernels::Vendor).build()?;
-    let places = |n: usize| [(0, 0), (2, 2), (n - 1, n - 1), (2, 1), (1, 2)].map(|place| (n, place));
+    let places = |n: usize| {
+        let k = 2.min(n - 1);
+        [(0, 0), (k, k), (n - 1, n - 1), (k, k - 1), (k - 1, k)].map(|place| (n, place))
+    };
     let values = if T::DTYPE.is_complex() { &[f64::NAN, -1.0][..] } else { &[f64::NAN, f64::INFINITY, -1.0] };
     for ((n, place), &value) in
-        [4, 17].into_iter().flat_map(places).flat_map(|case| values.iter().map(move |value| (case, value)))
+        [2, 4, 17].into_iter().flat_map(places).flat_map(|case| values.iter().map(move |value| (case, value)))
     {
         let outcome = |queue: &Queue, is_lu: bool| -> Result<_> {
             let (mut a, mut pivots) = (spoiled::<T>(queue, 2, n, place, value)?, Pivots::for_batch(queue, 2, [n, n])?);

@@ -71,12 +71,16 @@ impl Caller<'_> {
         #[allow(clippy::match_overlapping_arm, reason = "the first kernel that fits is the best")]
         unsafe {
             match (self.op.dtype, job) {
-                (DType::F32, Job::Lu { pivots }) => first_that_fits!(lu::<f32>(a, pivots): 4/4, 8/2, 16/2, 24/3, 32/2),
-                (DType::F64, Job::Lu { pivots }) => {
-                    first_that_fits!(lu::<f64>(a, pivots): 3/3, 4/2, 8/2, 16/2, 24/3, 32/2)
+                (DType::F32, Job::Lu { pivots }) => {
+                    first_that_fits!(lu::<f32>(a, pivots): 1/1, 2/2, 3/3, 4/4, 5/5, 8/4, 16/2, 24/3, 32/2)
                 }
-                (DType::C32, Job::Lu { pivots }) => first_that_fits!(lu::<C32>(a, pivots): 4/2, 8/2, 16/1, 32/1),
-                (_, Job::Lu { pivots }) => first_that_fits!(lu::<C64>(a, pivots): 4/2, 8/1, 16/1, 32/1),
+                (DType::F64, Job::Lu { pivots }) => {
+                    first_that_fits!(lu::<f64>(a, pivots): 1/1, 2/2, 3/3, 4/4, 5/5, 8/2, 16/2, 24/3, 32/2)
+                }
+                (DType::C32, Job::Lu { pivots }) => {
+                    first_that_fits!(lu::<C32>(a, pivots): 1/1, 2/2, 3/3, 4/2, 8/2, 16/1, 32/1)
+                }
+                (_, Job::Lu { pivots }) => first_that_fits!(lu::<C64>(a, pivots): 1/1, 2/2, 3/3, 4/2, 8/1, 16/1, 32/1),
                 (DType::F32, _) => first_that_fits!(triangular::<f32>(a, job): 4/2, 8/2, 16/2, 32/2),
                 (DType::F64, _) => first_that_fits!(triangular::<f64>(a, job): 4/2, 8/2, 16/2, 32/1),
                 (DType::C32, _) => first_that_fits!(triangular::<C32>(a, job): 4/2, 8/2, 16/1, 32/1),
