@@ -208,13 +208,19 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Lu<T, N, ROWS> {
     #[inline(always)]
     unsafe fn run(&self, thread: &impl Thread) {
         let (a, n) = (self.a, N as u32);
-        // SAFETY: the caller's promise, for the same members either way.
+        let is_square = N == 1 || (a.rows == n && a.cols == n);
+        // Wider elements are bound by memory either way.
+        let is_packed = size_of::<T>() == 4 && a.step == n * n && (N == 1 || (a.ld == n && !a.is_row_major));
+        let square = Members { rows: n, cols: n, conjugate: false, ..a };
+        // Counting costs the smallest members more than their arithmetic, so the compiler is told what it can be.
+        // SAFETY: the caller's promise, for the same members each way.
         unsafe {
-            // Counting costs the smallest members more than their arithmetic, unless the compiler knows their order.
-            if N <= 2 && a.rows == n && a.cols == n {
-                Self { a: Members { rows: n, cols: n, conjugate: false, ..a }, ..*self }.factor(thread);
-            } else if N > 1 {
+            if N > 2 || !is_square {
                 self.factor(thread);
+            } else if is_packed {
+                Self { a: Members { ld: n, step: n * n, is_row_major: false, ..square }, ..*self }.factor(thread);
+            } else {
+                Self { a: square, ..*self }.factor(thread);
             }
         }
     }

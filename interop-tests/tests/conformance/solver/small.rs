@@ -6,12 +6,13 @@ use syclone::solver::{self, Form, Pivots};
 use syclone::{Batch, Buffer, ErrorKind, Kernels, Matrix, Queue, Result, Scalar, Uplo};
 
 use super::batches::{Stack, check_cholesky, check_lu};
-use super::routines::in_form;
-use super::{UPLOS, assert_solves};
+use super::routines::{in_form, lu_product};
+use super::{UPLOS, assert_rebuilds, assert_solves};
 use crate::support::{C64, Dense, Scene, Suite, cases, is_cuda, is_real_cuda, scenes};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite for scalars: every_order, conjugated_factors, first_failures, blocks_of_tiny_members);
+    cases!(suite for [f32]: packed_tiny_members);
     cases!(suite for [f64]: a_nan_pivot_is_not_positive);
     cases!(suite if is_cuda for [f32, f64]: pivots_are_the_first_largest, subnormal_pivots_divide);
     cases!(suite if is_cuda for [f32, syclone::Complex<f64>]: special_values_match_the_vendor);
@@ -40,6 +41,25 @@ fn blocks_of_tiny_members<T: Scalar>(queue: &Queue) -> Result<()> {
         scenes(queue, 3, |scene| {
             let count = if n <= 2 { 300 } else { 70 };
             check_lu::<T>(scene, count, n, 1).and_then(|()| check_first_failures::<T>(scene, n))
+        })
+    })
+}
+
+/// Unlike a `Stack`, these have no padding, which the smallest kernels make use of.
+fn packed_tiny_members<T: Scalar>(queue: &Queue) -> Result<()> {
+    const COUNT: usize = 300;
+    (1..=3).try_for_each(|n| {
+        scenes(queue, 1, |scene| {
+            let members: Vec<_> = (0..COUNT).map(|_| scene.general::<T>(n, n)).collect();
+            let values: Vec<T> = members.iter().flat_map(Dense::typed).collect();
+            let mut a = Batch::from_col_major(queue, COUNT, [n, n], &values)?;
+            let mut pivots = Pivots::for_batch(queue, COUNT, [n, n])?;
+            solver::getrf_batch(queue, &mut a, &mut pivots)?.check()?;
+            let (factors, swaps) = (a.to_col_major_vec(queue)?, pivots.to_vec(queue)?);
+            for ((factors, swaps), a) in factors.chunks(n * n).zip(swaps.chunks(n)).zip(&members) {
+                assert_rebuilds::<T>(lu_product(&Dense::of(n, n, factors), swaps), a);
+            }
+            Ok(())
         })
     })
 }
