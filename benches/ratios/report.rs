@@ -98,7 +98,7 @@ impl Report {
                 Some(gap) => format!("{target:.2} MISSED, at {gap:.2} times a copy"),
                 None => format!("{target:.2} MISSED"),
             };
-            let target = target.map(verdict).unwrap_or_default();
+            let target = target.map_or_default(verdict);
             println!("| {work} | {} | {peer} | {} | {ratio:.2} | {target} |", duration(ours), duration(theirs));
         }
     }

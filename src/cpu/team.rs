@@ -169,7 +169,7 @@ pub(super) fn each_piece(elements: usize, shares: usize, visit: impl Fn(usize, u
         each_share(shares, &|own| {
             for share in (own..shares).chain(0..own) {
                 let next = |piece| (piece < each).then_some(piece + 1);
-                while let Ok(piece) = taken[share].0.fetch_update(Relaxed, Relaxed, next) {
+                while let Ok(piece) = taken[share].0.try_update(Relaxed, Relaxed, next) {
                     visit(share * each + piece, shares * each);
                 }
             }

@@ -1,5 +1,6 @@
 //! The private thread pool, which leaves rayon's global one to the application.
 
+use std::mem::DropGuard;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
@@ -33,14 +34,8 @@ pub(super) fn pool() -> Option<&'static ThreadPool> {
 pub(crate) fn with_threads<R: Send>(work: usize, job: impl FnOnce(Par) -> R + Send) -> R {
     let Some(pool) = (work >= PARALLEL_WORK).then(pool).flatten() else { return job(Par::Seq) };
     let run = || {
-        struct Counted;
-        impl Drop for Counted {
-            fn drop(&mut self) {
-                JOBS.fetch_sub(1, Relaxed);
-            }
-        }
         JOBS.fetch_add(1, Relaxed);
-        let _counted = Counted;
+        let _counted = DropGuard::new((), |()| _ = JOBS.fetch_sub(1, Relaxed));
         pool.install(|| job(Par::rayon(pool.current_num_threads())))
     };
     if rayon::current_thread_index().is_none() || pool.current_thread_index().is_some() {

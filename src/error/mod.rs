@@ -62,7 +62,7 @@ pub enum ErrorKind {
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}{message}", operation.map(|name| format!("{name}: ")).unwrap_or_default())]
+#[error("{}{message}", operation.map_or_default(|name| format!("{name}: ")))]
 struct Details {
     kind: ErrorKind,
     operation: Option<&'static str>,

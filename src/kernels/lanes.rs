@@ -4,8 +4,9 @@
 #[inline(always)]
 pub fn each_lane<V: Copy, const N: usize>(value: impl Fn(usize) -> V) -> [V; N] {
     let mut values = [value(0); N];
-    for (lane, place) in values.iter_mut().enumerate().skip(1) {
-        *place = value(lane);
+    #[expect(clippy::needless_range_loop, reason = "a loop with `skip` is not unrolled")]
+    for lane in 1..N {
+        values[lane] = value(lane);
     }
     values
 }

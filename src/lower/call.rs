@@ -50,7 +50,7 @@ impl<'a> Call<'a> {
         let echoes = queue.device().backend() == Backend::Cuda && op.ask_for_echo();
         let mut result = R::zeroed();
         queue.fetch(operation, bytemuck::bytes_of_mut(&mut result), echoes, &mut |block| {
-            let mut accesses: Accesses<'_> = smallvec::smallvec![Access::new(block, 0..ECHO_BYTES.end, true)];
+            let mut accesses: Accesses<'_> = SmallVec::inline([Access::new(block, 0..ECHO_BYTES.end, true)]);
             accesses.extend(call.accesses.iter().cloned());
             queue.execute(operation, &accesses, op.as_ref(), super::run)
         })?;
@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
         ops.and_then(|ops| call.submit_checked(queue, operation, ops)).map_err(|error| error.during(operation))
     }
 
-    fn submit_checked(self, queue: &Queue, operation: &'static str, ops: SmallVec<[lapack::Op; 2]>) -> Result<Status> {
+    fn submit_checked(self, queue: &Queue, operation: &'static str, ops: SmallVec<lapack::Op, 2>) -> Result<Status> {
         let record =
             queue.lease_record(operation, ops.iter().fold(0, |members, op| op.batch.saturating_add(members)))?;
         let flag = Ptr { slot: self.accesses.len(), offset: record.bytes.start };
@@ -79,7 +79,7 @@ impl<'a> Call<'a> {
             let codes = std::mem::replace(next, next.add(op.batch * size_of::<u32>()));
             Some(Op::Lapack(lapack::Op { status: Some(lapack::Status { flag, codes }), ..op }))
         });
-        let ops: SmallVec<[Op; 2]> = ops.collect();
+        let ops: SmallVec<Op, 2> = ops.collect();
         queue.with_status(&record, &accesses, || queue.execute(operation, &accesses, &ops, super::run))
     }
 

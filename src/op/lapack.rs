@@ -2,7 +2,7 @@
 //!
 //! Every format is LAPACK's. Pivots are `i32`s, and those of `Getrf` and `Laswp` are always in range.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Diag, Matrix, Ptr, Region, Side, Uplo, Vector};
 pub(crate) use crate::kernels::solver::Cause;
@@ -286,28 +286,34 @@ impl From<Op> for super::Op {
 
 impl Op {
     /// A primitive's operands.
-    pub fn operands(&mut self) -> SmallVec<[Operand<'_>; 5]> {
+    pub fn operands(&mut self) -> SmallVec<Operand<'_>, 5> {
         use Operand::{Matrix as M, Vector as V};
         use Routine::*;
         let (own, real, int) = (self.dtype, self.dtype.real(), DType::I32);
         match &mut self.routine {
-            Getrf { a, pivots } | BunchKaufman { a, pivots, .. } => smallvec![M(a, true), V(pivots, int, true)],
+            Getrf { a, pivots } | BunchKaufman { a, pivots, .. } => {
+                SmallVec::inline([M(a, true), V(pivots, int, true)])
+            }
             Getrs { lu, pivots, b, .. } | Invert { lu, pivots, inverse: b } => {
-                smallvec![M(b, true), M(lu, false), V(pivots, int, false)]
+                SmallVec::inline([M(b, true), M(lu, false), V(pivots, int, false)])
             }
-            Laswp { pivots, b, .. } => smallvec![M(b, true), V(pivots, int, false)],
-            Potrf { a, .. } => smallvec![M(a, true)],
-            Potrs { factor, b, .. } => smallvec![M(b, true), M(factor, false)],
-            Geqrf { a, tau } => smallvec![M(a, true), V(tau, own, true)],
-            Orgqr { a, tau } => smallvec![M(a, true), V(tau, own, false)],
-            Ormqr { v, tau, c, .. } => smallvec![M(c, true), M(v, false), V(tau, own, false)],
+            Laswp { pivots, b, .. } => SmallVec::inline([M(b, true), V(pivots, int, false)]),
+            Potrf { a, .. } => SmallVec::inline([M(a, true)]),
+            Potrs { factor, b, .. } => SmallVec::inline([M(b, true), M(factor, false)]),
+            Geqrf { a, tau } => SmallVec::inline([M(a, true), V(tau, own, true)]),
+            Orgqr { a, tau } => SmallVec::inline([M(a, true), V(tau, own, false)]),
+            Ormqr { v, tau, c, .. } => SmallVec::inline([M(c, true), M(v, false), V(tau, own, false)]),
             Tridiagonalize { a, d, e, tau } => {
-                smallvec![M(a, true), V(d, real, true), V(e, real, true), V(tau, own, true)]
+                SmallVec::inline([M(a, true), V(d, real, true), V(e, real, true), V(tau, own, true)])
             }
-            Eigen { a, w, .. } => smallvec![M(a, true), V(w, real, true)],
-            Bidiagonalize { a, d, e, tauq, taup } => {
-                smallvec![M(a, true), V(d, real, true), V(e, real, true), V(tauq, own, true), V(taup, own, true)]
-            }
+            Eigen { a, w, .. } => SmallVec::inline([M(a, true), V(w, real, true)]),
+            Bidiagonalize { a, d, e, tauq, taup } => SmallVec::inline([
+                M(a, true),
+                V(d, real, true),
+                V(e, real, true),
+                V(tauq, own, true),
+                V(taup, own, true),
+            ]),
             Svd { a, s, u, vt } => {
                 [M(a, true), V(s, real, true)].into_iter().chain(u.iter_mut().chain(vt).map(|a| M(a, true))).collect()
             }

@@ -32,7 +32,7 @@ impl Copy {
     pub fn new(size: usize, axes: &[Axis], from: Ptr, to: Ptr) -> Self {
         let unit = Self::unit_of(size);
         let parts = (size / unit) as isize;
-        let mut sorted: smallvec::SmallVec<[Axis; 5]> = axes
+        let mut sorted: smallvec::SmallVec<Axis, 5> = axes
             .iter()
             .filter(|axis| axis.len != 1)
             .map(|axis| Axis { len: axis.len, from: axis.from.wrapping_mul(parts), to: axis.to.wrapping_mul(parts) })

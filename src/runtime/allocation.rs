@@ -201,7 +201,7 @@ pub(crate) struct Access<'a> {
     pub(super) right: Right,
 }
 
-pub(crate) type Accesses<'a> = SmallVec<[Access<'a>; 6]>;
+pub(crate) type Accesses<'a> = SmallVec<Access<'a>, 6>;
 
 impl<'a> Access<'a> {
     #[inline]

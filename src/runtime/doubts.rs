@@ -125,7 +125,7 @@ impl Allocation {
     /// For a read on the host: returns an unseen failure of a call that the contents depend on.
     pub fn report_failure(&self) -> Result<()> {
         let track = self.track.read();
-        let doubts: smallvec::SmallVec<[Doubt; 2]> =
+        let doubts: smallvec::SmallVec<Doubt, 2> =
             track.doubts.iter().filter(|doubt| doubt.is_open()).cloned().collect();
         drop(track);
         doubts.into_iter().try_for_each(|doubt| doubt.pending.report(doubt.calls))

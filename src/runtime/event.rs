@@ -83,7 +83,7 @@ impl Event {
         self.wait()?;
         match (&self.native, &start.native) {
             (Some(end), Some(start)) => end.since(&**start),
-            _ => Ok(times.map(|(end, start)| end.saturating_duration_since(start)).unwrap_or_default()),
+            _ => Ok(times.map_or_default(|(end, start)| end.saturating_duration_since(start))),
         }
     }
 }

@@ -182,7 +182,7 @@ impl Graph {
             return Err(error!(InvalidState, "a graph cannot record the launch of another").during(OPERATION));
         }
         let replay = |held: &'_ Held| Right::Replay(held.epoch);
-        let accesses: smallvec::SmallVec<[_; 16]> = (self.held.iter())
+        let accesses: smallvec::SmallVec<_, 16> = (self.held.iter())
             .map(|held| Access { right: replay(held), ..Access::whole(&held.allocation, held.write) })
             .collect();
         let submit = || {

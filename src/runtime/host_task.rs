@@ -38,7 +38,7 @@ fn take(key: usize) -> Option<Task> {
 fn run(task: Task) {
     let inside = Inside::enter();
     task();
-    let deferred = inside.map(Inside::into_deferred).unwrap_or_default();
+    let deferred = inside.map_or_default(Inside::into_deferred);
     if !deferred.is_empty() {
         watcher::RELEASES.on_thread(Vec::new(), move || deferred.into_iter().for_each(|action| action()));
     }

@@ -44,9 +44,7 @@ impl<'a> Uncontended<'a> {
         for (index, access) in accesses.iter().enumerate() {
             // SAFETY: only locks taken here are released, by the drop.
             let lock = unsafe { access.allocation.track.raw() };
-            if !(if shares_reads && !access.write { lock.try_lock_shared() } else { lock.try_lock_exclusive() }) {
-                return None;
-            }
+            (if shares_reads && !access.write { lock.try_lock_shared() } else { lock.try_lock_exclusive() })?;
             this.held = &accesses[..=index];
         }
         Some(this)
@@ -57,10 +55,14 @@ impl Drop for Uncontended<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         for access in self.held {
-            // SAFETY: `try_lock` took this lock, in this mode.
+            // SAFETY: `try_lock` took this lock, in this mode, and an acquisition's state is an empty marker.
             unsafe {
-                let lock = access.allocation.track.raw();
-                if self.shares_reads && !access.write { lock.unlock_shared() } else { lock.unlock_exclusive() }
+                let (lock, state) = (access.allocation.track.raw(), Default::default());
+                if self.shares_reads && !access.write {
+                    lock.unlock_shared(state)
+                } else {
+                    lock.unlock_exclusive(state)
+                }
             }
         }
     }
@@ -74,8 +76,8 @@ enum Guard<'a> {
 
 /// Locks each allocation once, in address order.
 #[inline(never)]
-fn lock_in_order<'a>(parts: &[Part<'a>]) -> Result<SmallVec<[Guard<'a>; 6]>> {
-    let mut claims: SmallVec<[(&'a Allocation, usize, bool); 6]> = SmallVec::new();
+fn lock_in_order<'a>(parts: &[Part<'a>]) -> Result<SmallVec<Guard<'a>, 6>> {
+    let mut claims: SmallVec<(&'a Allocation, usize, bool), 6> = SmallVec::new();
     for (index, part) in parts.iter().enumerate() {
         claims.extend(part.tracked().iter().map(|access| (&**access.allocation, index, access.write)));
     }
@@ -97,7 +99,7 @@ fn lock_in_order<'a>(parts: &[Part<'a>]) -> Result<SmallVec<[Guard<'a>; 6]>> {
 pub(super) struct Locks<'a> {
     parts: &'a [Part<'a>],
     _uncontended: Option<Uncontended<'a>>,
-    _in_order: Option<SmallVec<[Guard<'a>; 6]>>,
+    _in_order: Option<SmallVec<Guard<'a>, 6>>,
 }
 
 impl<'a> Locks<'a> {
@@ -137,7 +139,7 @@ impl<'a> Locks<'a> {
         let accesses = || self.parts.iter().flat_map(Part::tracked);
         // SAFETY: the locks are held.
         let held = accesses().flat_map(|access| unsafe { &(*access.allocation.track.data_ptr()).doubts });
-        let doubts: SmallVec<[Doubt; 6]> = held.filter(|doubt| doubt.is_open()).cloned().collect();
+        let doubts: SmallVec<Doubt, 6> = held.filter(|doubt| doubt.is_open()).cloned().collect();
         for access in accesses().filter(|access| access.write && !access.allocation.is_internal) {
             // SAFETY: a write's lock is exclusive, and no other reference to the track is live.
             let track = unsafe { &mut *access.allocation.track.data_ptr() };

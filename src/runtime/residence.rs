@@ -55,7 +55,7 @@ impl Residence {
     /// Sends later uses through the lock, until one finds that the allocation is one queue's alone.
     #[inline]
     pub fn end(&self) {
-        _ = self.home.fetch_update(Relaxed, Relaxed, |home| (home > NEVER).then_some(NOWHERE));
+        _ = self.home.try_update(Relaxed, Relaxed, |home| (home > NEVER).then_some(NOWHERE));
     }
 
     pub fn forbid(&self) {

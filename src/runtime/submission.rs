@@ -37,9 +37,9 @@ pub(crate) struct Submission<'a> {
     pub part: Part<'a>,
     pub executor: &'a mut dyn Executor,
     /// One for each access, and then one for each temporary.
-    pub regions: SmallVec<[Region; 8]>,
+    pub regions: SmallVec<Region, 8>,
     /// The bytes of each temporary, within its region.
-    pub temporaries: SmallVec<[std::ops::Range<usize>; 4]>,
+    pub temporaries: SmallVec<std::ops::Range<usize>, 4>,
     pub route: Route,
 }
 

@@ -16,7 +16,7 @@ pub(super) struct Use {
     pub tick: u64,
 }
 
-pub(super) type Uses = SmallVec<[Use; 2]>;
+pub(super) type Uses = SmallVec<Use, 2>;
 
 impl Use {
     #[inline]

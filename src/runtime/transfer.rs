@@ -116,7 +116,7 @@ impl Queue {
 
     fn download_run(&self, operation: &'static str, from: Bytes<'_>, to: &mut [u8], total: usize) -> Result<()> {
         let (piece, crew, mut asked, mut done) = (piece_size(to.len()), crew(total), 0, 0);
-        let mut pending: SmallVec<[(Lease<'_>, usize); DOWNLOADS_AHEAD]> = SmallVec::new();
+        let mut pending: SmallVec<(Lease<'_>, usize), DOWNLOADS_AHEAD> = SmallVec::new();
         while done < to.len() {
             while asked < to.len() && pending.len() < DOWNLOADS_AHEAD {
                 let wanted = piece.min(to.len() - asked);

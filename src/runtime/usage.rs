@@ -47,7 +47,7 @@ impl Ledger {
     ) -> Result<(R, Charge)> {
         let limit = self.limit.load(Relaxed);
         let add = |used: usize| used.checked_add(bytes).filter(|&total| total <= limit);
-        let before = self.in_use.fetch_update(Relaxed, Relaxed, add).map_err(|used| {
+        let before = self.in_use.try_update(Relaxed, Relaxed, add).map_err(|used| {
             error!(OutOfMemory, "{bytes} more bytes would pass the limit of {limit} on {device}, with {used} in use")
         })?;
         let charge = Charge(self.clone(), bytes);

@@ -67,7 +67,7 @@ pub fn fill<T: Element>(queue: &Queue, value: T, to: &mut impl AsElementsMut<T>)
         let axes = to.axes_to(&to).map(|axis| Axis { from: axis.to * scale, to: axis.to * scale, ..axis });
         let parts = bytemuck::bytes_of(&value).chunks(unit).enumerate();
         let fill = |(index, part)| Op::Fill(Fill::over(Copy::new(unit, &axes, at, at.add(index * unit)), part));
-        Ok(parts.map(fill).collect::<SmallVec<[Op; 1]>>())
+        Ok(parts.map(fill).collect::<SmallVec<Op, 1>>())
     })
 }
 

@@ -13,8 +13,9 @@ const KERNELS: &str = "src/kernels";
 pub const PTX: &str = "src/backend/cuda/ptx";
 const CRATE: &str = "xtask/ptx";
 const TARGET: &str = "nvptx64-nvidia-cuda";
-const RUSTFLAGS: &str =
-    "-Ctarget-cpu=sm_60 -Ctarget-feature=+ptx63 -Zunstable-options -Cpanic=immediate-abort -Awarnings";
+const RUSTFLAGS: &str = "-Ctarget-cpu=sm_70 -Zunstable-options -Cpanic=immediate-abort -Awarnings";
+/// rustc's oldest target is compute capability 7.0. Our kernels use no instruction that 6.0 lacks, so they claim that.
+const HEADERS: [&str; 2] = [".version 7.0\n.target sm_70\n", ".version 7.0\n.target sm_60\n"];
 /// Unrolling every loop of constant length keeps arrays in registers.
 const UNROLL: &str = "-Cllvm-args=-unroll-threshold=100000";
 /// Entry points for which the driver would take so many registers that too few warps fit, and the most that each gets.
@@ -81,7 +82,7 @@ impl Module {
         files.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
         files.extend(["Cargo.toml", "Cargo.lock", "src/lib.rs"].map(|file| Path::new(CRATE).join(file)));
 
-        let mut source = [RUSTFLAGS, UNROLL, self.entries, "\n"].concat();
+        let mut source = [RUSTFLAGS, UNROLL, HEADERS[1], self.entries, "\n"].concat();
         source.extend(self.register_limits().map(|limit| format!("{limit:?}")));
         for file in files {
             source += &shell.read_file(file)?;
@@ -117,6 +118,9 @@ impl Module {
             ptx += &line.split_whitespace().collect::<Vec<_>>().join(" ");
             ptx.push('\n');
         }
+        let [written, claimed] = HEADERS;
+        ensure!(ptx.contains(written), "the loader expects this rustc's PTX to start with {written:?}");
+        let mut ptx = ptx.replacen(written, claimed, 1);
         for (entry, limit) in self.register_limits() {
             let start = ptx.find(&format!(".entry {entry}(")).with_context(|| format!("{name} has no {entry}"))?;
             let body = start + ptx[start..].find('{').context("an entry point has a body")?;

@@ -30,7 +30,7 @@ fn collect(child: libc::pid_t, mut pipe: PipeReader, limit: Duration) -> Result<
         }
         libc::waitpid(child, &mut status, 0);
     }
-    let (output, status) = (String::from_utf8_lossy(&bytes).into_owned(), ExitStatus::from_raw(status));
+    let (output, status) = (String::from_utf8_lossy_owned(bytes), ExitStatus::from_raw(status));
     match hung {
         true => Err(format!("{output}hung for {limit:?}")),
         false if status.success() => Ok(output),

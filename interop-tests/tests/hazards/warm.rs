@@ -18,7 +18,7 @@ struct Counting;
 // SAFETY: every request goes to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        ALLOCATIONS.update(|count| count + 1);
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
     }
@@ -67,7 +67,7 @@ pub fn a_warm_call_allocates_creates_and_waits_for_nothing() {
         let (calls, allocations) = (sim.map(|sim| sim.calls()), ALLOCATIONS.get());
         (0..5).try_for_each(|_| every_domain())?;
         assert_eq!(ALLOCATIONS.get(), allocations, "a warm call allocated");
-        for (name, count) in sim.map(|sim| sim.calls()).unwrap_or_default() {
+        for (name, count) in sim.map_or_default(|sim| sim.calls()) {
             let is_costly = ["Create", "Alloc", "Load", "Synchronize", "Retain"].iter().any(|word| name.contains(word));
             assert!(
                 !is_costly || calls.as_ref().and_then(|calls| calls.get(name)) == Some(&count),

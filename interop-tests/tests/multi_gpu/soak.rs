@@ -38,7 +38,7 @@ fn host_mib() -> f64 {
 /// This process's share of the card if `nvidia-smi` can tell it, which it cannot inside some containers; else all use.
 fn device_mib(device: &Device) -> (f64, &'static str) {
     let query = ["--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"];
-    let listed = Command::new("nvidia-smi").args(query).output().map(|output| output.stdout).unwrap_or_default();
+    let listed = Command::new("nvidia-smi").args(query).output().map_or_default(|output| output.stdout);
     let prefix = format!("{}, ", std::process::id());
     let listed = String::from_utf8_lossy(&listed);
     let ours = listed.lines().filter_map(|line| line.strip_prefix(&prefix)?.parse::<f64>().ok()).sum::<f64>();

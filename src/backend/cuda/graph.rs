@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cudarc::driver::sys::{CUgraph, CUgraphExec_st, CUstreamCaptureMode};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, RecursiveRwLock};
 
 use super::library::call;
 use super::{Context, Executor, Raw, Stream, discovery, ours};
@@ -14,7 +14,7 @@ use crate::backend::{self, NativeGraph};
 use crate::error::{OrReport, Result, error};
 
 /// How many captures are open. Destructors run under the read lock, so none can begin meanwhile.
-static OPEN: RwLock<usize> = RwLock::new(0);
+static OPEN: RecursiveRwLock<usize> = RecursiveRwLock::new(0);
 static POSTPONED: Mutex<Vec<Box<dyn FnOnce() + Send>>> = Mutex::new(Vec::new());
 
 /// Runs `destroy` once no capture is open: a destructor that waits for the whole device would invalidate one.
@@ -23,7 +23,7 @@ pub(crate) fn after_recordings(destroy: impl FnOnce() + Send + 'static) {
     if discovery::refuse_if_forked().is_err() {
         return destroy();
     }
-    let open = OPEN.read_recursive();
+    let open = OPEN.read();
     if *open == 0 {
         destroy();
     } else {
@@ -43,7 +43,7 @@ pub(super) fn between_recordings<R>(what: &str, body: impl FnOnce() -> Result<R>
     discovery::refuse_if_forked()?;
     let start = Instant::now();
     while OPEN_HERE.get() == 0 && start.elapsed() < PATIENCE {
-        let open = OPEN.read_recursive();
+        let open = OPEN.read();
         if *open == 0 {
             return body();
         }
@@ -59,7 +59,7 @@ struct Open;
 impl Open {
     fn new() -> Self {
         *OPEN.write() += 1;
-        OPEN_HERE.set(OPEN_HERE.get() + 1);
+        OPEN_HERE.update(|open| open + 1);
         Self
     }
 }
@@ -67,7 +67,7 @@ impl Open {
 impl Drop for Open {
     fn drop(&mut self) {
         *OPEN.write() -= 1;
-        OPEN_HERE.set(OPEN_HERE.get().saturating_sub(1));
+        OPEN_HERE.update(|open| open.saturating_sub(1));
         let postponed = std::mem::take(&mut *POSTPONED.lock());
         postponed.into_iter().for_each(after_recordings);
     }

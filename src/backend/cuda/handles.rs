@@ -127,7 +127,7 @@ impl Retired {
     pub fn take(&self) -> Handles {
         let mut all = self.0.lock();
         let usable = all.iter_mut().position(|old| !old.handles.is_empty() && old.is_idle());
-        usable.map(|index| all.remove(index).handles).unwrap_or_default()
+        usable.map_or_default(|index| all.remove(index).handles)
     }
 
     /// Waits for the work of every dropped queue.

@@ -86,7 +86,7 @@ impl Kernels {
         if !self.wait_by_themselves {
             return ptx.into();
         }
-        let newer = ptx.replacen(".version 6.3\n.target sm_60", ".version 7.8\n.target sm_90", 1);
+        let newer = ptx.replacen(".version 7.0\n.target sm_60", ".version 7.8\n.target sm_90", 1);
         newer.replace("/*wait*/", "griddepcontrol.wait;").into()
     }
 

@@ -25,7 +25,7 @@ impl Spares {
     pub fn keep_if_room(&self, region: Region, total: &AtomicUsize) -> bool {
         let mut spares = self.0.lock();
         let add = |bytes: usize| bytes.checked_add(region.bytes).filter(|&bytes| bytes <= MOST_BYTES);
-        let has_room = spares.len() < MOST_PER_STREAM && total.fetch_update(Relaxed, Relaxed, add).is_ok();
+        let has_room = spares.len() < MOST_PER_STREAM && total.try_update(Relaxed, Relaxed, add).is_ok();
         if has_room {
             spares.push(region);
         }

@@ -22,7 +22,7 @@ pub(crate) fn failure(function: &str, code: i32) -> Error {
         ffi::CL_INVALID_GLOBAL_OFFSET..=ffi::CL_INVALID_KERNEL_NAME => ErrorKind::InvalidArgument,
         _ => ErrorKind::Vendor,
     };
-    let name = Status::from_i32(code).map(|status| format!(", {status:?}")).unwrap_or_default();
+    let name = Status::from_i32(code).map_or_default(|status| format!(", {status:?}"));
     Error::new(kind, format!("{function} returned {code}{name}")).with_vendor_code(code)
 }
 

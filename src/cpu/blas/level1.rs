@@ -19,7 +19,7 @@ fn in_pieces<T: Field>(x: ColMut<'_, T>, update: impl Fn(ColMut<'_, T>, Range<us
 /// The elements as a slice, if they are one.
 fn contiguous<T>(x: ColMut<'_, T>) -> Result<&mut [T], ColMut<'_, T>> {
     match x.row_stride() {
-        1 => Ok(x.try_as_col_major_mut().map(|x| x.as_slice_mut()).unwrap_or_default()),
+        1 => Ok(x.try_as_col_major_mut().map_or_default(|x| x.as_slice_mut())),
         _ => Err(x),
     }
 }

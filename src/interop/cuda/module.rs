@@ -228,11 +228,11 @@ impl Kernel {
     /// writes.
     pub unsafe fn launch(&self, queue: &Queue, launch: Launch, arguments: &[&dyn Argument]) -> Result<()> {
         const OPERATION: &str = "Kernel::launch";
-        let mut list = List(smallvec::smallvec![Access::whole(&self.module.keeper, false)]);
-        let passed: SmallVec<[_; 16]> = arguments.iter().map(|argument| argument.pass(&mut list)).collect();
+        let mut list = List(SmallVec::inline([Access::whole(&self.module.keeper, false)]));
+        let passed: SmallVec<_, 16> = arguments.iter().map(|argument| argument.pass(&mut list)).collect();
         let extents =
             self.check(&passed).and(launch.checked(&self.module.device)).map_err(|error| error.during(OPERATION))?;
-        let mut pointers: SmallVec<[*mut c_void; 16]> =
+        let mut pointers: SmallVec<*mut c_void, 16> =
             passed.iter().map(|passed| passed.bytes().as_ptr().cast_mut().cast()).collect();
         queue.submit(OPERATION, &list.0, |submission| {
             if launch.grid.contains(&0) {

@@ -159,7 +159,7 @@ impl Kernel {
         arguments: &[&dyn Argument],
     ) -> Result<()> {
         let mut accesses = List(Accesses::new());
-        let mut passed: SmallVec<[Passed<'_>; 12]> =
+        let mut passed: SmallVec<Passed<'_>, 12> =
             arguments.iter().map(|argument| argument.pass(&mut accesses)).collect();
         queue.submit("Kernel::launch", &accesses.0, |submission| {
             let (home, expected, given) = (&self.device, self.native.parameters, passed.len());

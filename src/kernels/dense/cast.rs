@@ -37,12 +37,12 @@ impl DenseCast {
         let mut inputs = [[A::default(); N]; ELEMENTS];
         // SAFETY: the caller's promise, and `new` saw the alignment. Each element falls to one thread.
         unsafe {
-            for (turn, lanes) in inputs.iter_mut().enumerate().take(ELEMENTS / N) {
+            for (turn, lanes) in inputs[..ELEMENTS / N].iter_mut().enumerate() {
                 if first + turn * step < whole {
                     *lanes = packet::load(from.add(first + turn * step));
                 }
             }
-            for (turn, lanes) in inputs.iter().enumerate().take(ELEMENTS / N) {
+            for (turn, lanes) in inputs[..ELEMENTS / N].iter().enumerate() {
                 if first + turn * step < whole {
                     packet::store::<T, N>(
                         to.add(first + turn * step),

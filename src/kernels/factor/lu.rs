@@ -179,6 +179,7 @@ impl<H: Thread, T: Number, const N: usize, const ROWS: usize> Elimination<'_, '_
             if !self.is_ordinary {
                 let start = team.cell(pick(each_lane(|slot| team.row(slot)), is_pivot), j);
                 let len = select(claim.rank() == team.rank && j < steps, len, 0);
+                #[expect(clippy::needless_range_loop, reason = "a loop with `skip` is not unrolled")]
                 for place in 1..N {
                     if (place as u32) < len {
                         *start.add(place * Shape::<T, N, ROWS>::PITCH as usize) = pick(self.rows.0[place], is_pivot);

@@ -118,7 +118,7 @@ impl<T: Number, const N: usize, const ROWS: usize> Kernel for Solve<T, N, ROWS> 
                 let x = team.substitute(false, unit_if(is_lu && !self.is_transposed), lower, x);
                 let x = team.substitute(true, unit_if(self.is_transposed), upper, x);
                 thread.warp_barrier();
-                for (slot, element) in x.into_iter().enumerate() {
+                for (slot, &element) in x.iter().enumerate() {
                     if exists(slot) && team.writes() {
                         *at(slot, self.is_transposed) = element;
                     }

@@ -105,10 +105,10 @@ impl<E: Engine, L: Law<E>> Draw<E, L> {
                     // SAFETY: the whole run is inside the output and is this thread's, and both sides are aligned.
                     unsafe { (*(&raw const samples).cast::<Packet>()).store(out.cast()) };
                 } else {
-                    for index in 0..Self::SAMPLES_PER_RUN {
+                    for (index, &sample) in samples.0[..Self::SAMPLES_PER_RUN].iter().enumerate() {
                         if turn < whole || (index as u32) < rest {
                             // SAFETY: the sample is inside the output, and is this thread's.
-                            unsafe { *out.offset(index as isize * step) = samples.0[index] };
+                            unsafe { *out.offset(index as isize * step) = sample };
                         }
                     }
                 }

@@ -95,7 +95,7 @@ impl<T: Number> Rotation<T> {
             } else if !T::IS_COMPLEX {
                 let (state, flag, h) = modified([first, second, third, self.y1.cast_mut()].map(|at| read(at).re));
                 [*first, *second, *third, *fourth] = [state[0], state[1], state[2], flag].map(|x| narrow(x.into()));
-                for (index, entry) in h.into_iter().enumerate() {
+                for (index, &entry) in h.iter().enumerate() {
                     // Entries that the flag implies are left as they were.
                     if flag == -1.0 || flag == if index == 0 || index == 3 { 1.0 } else { 0.0 } {
                         *fourth.add(index + 1) = narrow(entry.into());

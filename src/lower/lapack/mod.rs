@@ -58,7 +58,7 @@ fn derive(build: &mut Builder<'_, '_>, routine: Derived) -> Result<()> {
 
 /// Runs `op` on plain copies of the operands that are not plain.
 fn through_copies(submission: &mut Submission<'_>, mut op: Op) -> Result<()> {
-    let (dtype, batch, mut back) = (op.dtype, op.batch, SmallVec::<[Copy; 2]>::new());
+    let (dtype, batch, mut back) = (op.dtype, op.batch, SmallVec::<Copy, 2>::new());
     let count = |step: usize| if step == 0 { 1 } else { batch };
     for operand in op.operands() {
         match operand {

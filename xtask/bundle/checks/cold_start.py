@@ -30,7 +30,7 @@ def as_loaded(ptx):
     call("cuDeviceGetAttribute", ctypes.byref(major), 75, 0)
     if major.value < 9:
         return ptx
-    return ptx.replace(b"6.3\n.target sm_60", b"7.8\n.target sm_90").replace(b"/*wait*/", b"griddepcontrol.wait;")
+    return ptx.replace(b"7.0\n.target sm_60", b"7.8\n.target sm_90").replace(b"/*wait*/", b"griddepcontrol.wait;")
 
 
 context = ctypes.c_void_p()

@@ -1,7 +1,7 @@
 //! An entry point for each kernel of the module that `--cfg` names.
 
 #![no_std]
-#![feature(abi_ptx, abi_unadjusted, asm_experimental_arch, core_float_math, link_llvm_intrinsics, stdarch_nvptx)]
+#![feature(abi_ptx, asm_experimental_arch, core_float_math, link_llvm_intrinsics, stdarch_nvptx)]
 
 #[path = "../../../src/kernels/mod.rs"]
 mod kernels;
@@ -34,7 +34,7 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
 
 global_asm!(".extern .shared .align 16 .b8 block_memory[];");
 
-unsafe extern "unadjusted" {
+unsafe extern "llvm-intrinsic" {
     #[link_name = "llvm.nvvm.isspacep.shared"]
     fn is_shared(address: *mut u8) -> bool;
 }

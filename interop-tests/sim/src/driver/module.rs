@@ -54,7 +54,7 @@ impl Machine {
         else {
             self.violation(format!("{} has no row in the simulator's POINTERS", entry.name));
         };
-        let pointers = parameter.chunks_exact(size_of::<Address>()).map(bytemuck::pod_read_unaligned::<Address>);
+        let pointers = parameter.as_chunks().0.iter().map(|&bytes| Address::from_ne_bytes(bytes));
         let access = |(pointer, &mode)| {
             let (start, allocation) = self.allocation(pointer);
             Access::new(mode, pointer, if allocation.owner.on_host() { 1 } else { start + allocation.length - pointer })
