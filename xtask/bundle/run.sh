@@ -19,6 +19,7 @@ if [ ! -d "$BUNDLE" ]; then
   mv -T "$BUNDLE.$$" "$BUNDLE" 2>/dev/null || rm -r "$BUNDLE.$$"
 fi
 [ ! -e "$BUNDLE/lib/libclblast.so.1" ] || export SYCLONE_CLBLAST=${SYCLONE_CLBLAST:-$BUNDLE/lib/libclblast.so.1}
+export CUDA_SIM_LIBRARY=$BUNDLE/tests/libcuda_sim.so
 # Asking for the GPU makes its absence a failure.
 export SYCLONE_DEVICE=${SYCLONE_DEVICE:-cuda}
 

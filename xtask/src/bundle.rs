@@ -33,7 +33,7 @@ fn destination(message: &Value) -> Option<(&'static str, &str)> {
         "bench" => Some(("benches", executable?)),
         "example" => Some(("examples", executable.or(message["filenames"][0].as_str())?)),
         "bin" => Some(("bin", executable?)),
-        // Tests look for the libraries that they load beside themselves.
+        // The simulator, which run.sh names to the tests.
         _ if message["manifest_path"].as_str()?.contains("interop-tests") => {
             let mut files = message["filenames"].as_array()?.iter().filter_map(|file| file.as_str());
             Some(("tests", files.find(|file| file.ends_with(".so"))?))

@@ -1,7 +1,8 @@
 //! Puts the simulator where the loader will find it under NVIDIA's names.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs, io};
 
@@ -21,13 +22,25 @@ fn names(library: &str) -> impl Iterator<Item = String> {
     ["", ".1", ".10", ".11", ".12", ".13"].into_iter().map(move |version| format!("lib{library}.so{version}"))
 }
 
-/// Cargo leaves the library beside tests and below binaries; a bundle keeps it beside the tests.
-fn built_library() -> io::Result<PathBuf> {
-    let executable = env::current_exe()?;
-    let mut places = [format!("deps/{FILE}"), FILE.into()].map(|name| executable.with_file_name(name)).into_iter();
-    places
-        .find(|path| path.exists())
-        .ok_or_else(|| io::Error::other(format!("no {FILE} near {}", executable.display())))
+/// Cargo does not tell a test where a dependency's shared library is, so we ask it to build one.
+fn build_library() -> io::Result<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit());
+    cargo.args(["build", "--quiet", "--package=cuda-sim", "--message-format=json-render-diagnostics"]);
+    cargo.args(cfg!(feature = "reference").then_some("--features=reference"));
+    let messages = cargo.args((!cfg!(debug_assertions)).then_some("--release")).output()?.stdout;
+    for message in serde_json::Deserializer::from_slice(&messages).into_iter::<serde_json::Value>() {
+        if let Some(file) = message?["filenames"][0].as_str().filter(|file| file.ends_with(FILE)) {
+            return Ok(file.into());
+        }
+    }
+    Err(io::Error::other(format!("cargo built no {FILE}")))
+}
+
+fn library() -> io::Result<&'static PathBuf> {
+    static LIBRARY: LazyLock<io::Result<PathBuf>> =
+        LazyLock::new(|| env::var_os("CUDA_SIM_LIBRARY").map_or_else(build_library, std::path::absolute));
+    LIBRARY.as_ref().map_err(io::Error::other)
 }
 
 impl Folder {
@@ -37,7 +50,7 @@ impl Folder {
         let name = format!("cuda-sim-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let folder = Self(env::temp_dir().join(name));
         fs::create_dir(&folder.0)?;
-        std::os::unix::fs::symlink(built_library()?, folder.0.join(FILE))?;
+        std::os::unix::fs::symlink(library()?, folder.0.join(FILE))?;
         for name in SIMULATED.into_iter().flat_map(names) {
             std::os::unix::fs::symlink(FILE, folder.0.join(name))?;
         }
