@@ -151,9 +151,13 @@ fn matrices<T: Scalar>(queue: &Queue) -> Result<()> {
     })
 }
 
+/// Each of these sizes has a kernel of its own, so none is left to chance.
 fn many_tiny_products<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 8, |scene| {
-        let most = scene.one_of(&[4, 8, 16]);
+    [4, 8, 16].into_iter().try_for_each(|most| many_products_up_to::<T>(queue, most))
+}
+
+fn many_products_up_to<T: Scalar>(queue: &Queue, most: usize) -> Result<()> {
+    scenes(queue, 6, |scene| {
         let ([m, n, k], count) = ([most; 3].map(|most| most - scene.below(most / 2)), 256 + scene.below(40));
         let (alpha, beta) = (scene.value::<T>(), scene.coefficient::<T>());
         let (a, b) = (
