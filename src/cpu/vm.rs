@@ -115,23 +115,6 @@ fn cast(op: &Cast, memory: HostMemory<'_>) {
     });
 }
 
-/// The largest of `start` and the keys of `x`, found in independent lanes, which the compiler can vectorise.
-#[inline(always)]
-fn largest<T: Copy, V: Float>(x: &[T], start: V, key: impl Fn(T) -> V) -> V {
-    let ((blocks, rest), mut lanes) = (x.as_chunks::<LANES>(), [start; LANES]);
-    for block in blocks {
-        for (lane, &x) in lanes.iter_mut().zip(block) {
-            *lane = lane.max(key(x));
-        }
-    }
-    for half in [16, 8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = lanes[lane].max(lanes[lane + half]);
-        }
-    }
-    rest.iter().fold(lanes[0], |top, &x| top.max(key(x)))
-}
-
 /// Elements that are few enough to be read a second time from cache.
 const CHUNK: usize = 2048;
 
@@ -144,7 +127,7 @@ fn first_best<T: Field>(x: &[T], key: impl Fn(T) -> T::Part + Copy) -> usize {
         if chunk.iter().fold(false, |found, &x| found | key(x).is_nan()) {
             return index * CHUNK + chunk.iter().position(|&x| key(x).is_nan()).unwrap_or(0);
         }
-        let top = largest(chunk, best, key);
+        let top = chunk.iter().fold(best, |top, &x| top.max(key(x)));
         if top > best {
             (best, start) = (top, index * CHUNK);
         }
