@@ -123,7 +123,7 @@ const CHUNK: usize = 2048;
 fn first_best<T: Field>(x: &[T], key: impl Fn(T) -> T::Part + Copy) -> usize {
     let (mut best, mut start) = (key(x[0]), 0);
     for (index, chunk) in x.chunks(CHUNK).enumerate() {
-        // In one pass with the maximum, this would become conditional stores, which are slower than two passes.
+        // `max` skips NaNs, so they get a pass of their own.
         if chunk.iter().fold(false, |found, &x| found | key(x).is_nan()) {
             return index * CHUNK + chunk.iter().position(|&x| key(x).is_nan()).unwrap_or(0);
         }

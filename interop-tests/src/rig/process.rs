@@ -68,6 +68,5 @@ pub fn isolated(body: impl FnOnce()) -> Result<String, String> {
     if child < 0 {
         return Err(format!("fork: {}", std::io::Error::last_os_error()));
     }
-    // A child may load every vendor library twice, on a card that other tests share.
-    collect(child, reader, Duration::from_secs(120))
+    collect(child, reader, Duration::from_secs(30))
 }
