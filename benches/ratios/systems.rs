@@ -221,7 +221,9 @@ impl<'a, T: Vendor> Bench<'a, T> {
         if columns == 1 {
             let target = has_target.then_some(if kind == Kind::Lu { 2.0 } else { 4.0 });
             report.compare(&name("f", ""), &mut ours, &mut [(vendor, target, &mut theirs)]);
-            report.allow_floor(gpu.time_to_move(1, bytes(2 * elements))?);
+            // An LU of order 1 writes no element, only its swap and its status.
+            let moved = if kind == Kind::Lu && n == 1 { bytes(1) + 4 * count } else { bytes(2 * elements) };
+            report.allow_floor(gpu.time_to_move(1, moved)?);
         }
         // Each side needs its own pivots. In another layout the vendor then has other factors, which take as long.
         let _ = (theirs(), ours());

@@ -163,6 +163,13 @@ impl<T: Number, const N: usize, const LONG: bool, const FUNCTION: u8> Kernel for
                     }
                 }
             }
+            if N > 1 && thread.block() == 0 && (thread.index() as usize) < len % N {
+                map.element([whole as u64 + u64::from(thread.index()), 0, 0]);
+            }
+            // A branch here keeps the driver's compiler from putting off each read until the arithmetic needs it.
+            if first >= whole {
+                return;
+            }
             let outputs = match N {
                 1 => apply::<T, N, 2, LONG>(&map, inputs),
                 2 => apply::<T, N, 4, LONG>(&map, inputs),
@@ -172,9 +179,6 @@ impl<T: Number, const N: usize, const LONG: bool, const FUNCTION: u8> Kernel for
                 if first + turn * step < whole {
                     store(&map, first + turn * step, lanes);
                 }
-            }
-            if N > 1 && thread.block() == 0 && (thread.index() as usize) < len % N {
-                map.element([whole as u64 + u64::from(thread.index()), 0, 0]);
             }
         }
     }

@@ -6,10 +6,11 @@ use super::super::float::Float;
 use super::super::number::Exponent;
 use super::real::{LN_2_PARTS, Real, ln_of_split, reduce, reduced_exp, series, split};
 
-/// The sum, and what rounding took from it. `a` is zero or the larger.
+/// `times a + b`, and what rounding took from it. The product is exact, and is zero or larger than `b`.
 #[inline(always)]
-fn exact_sum(a: f64, b: f64) -> (f64, f64) {
-    (a + b, a - (a + b) + b)
+fn exact_sum(times: f64, a: f64, b: f64) -> (f64, f64) {
+    let sum = times.fma(a, b);
+    (sum, times.fma(a, -sum) + b)
 }
 
 /// The product, and what rounding took from it.
@@ -22,6 +23,8 @@ fn exact_product(a: f64, b: f64) -> (f64, f64) {
 #[inline(always)]
 fn long_ln((mantissa, exponent): (f64, i32)) -> (f64, f64) {
     const TWO_THIRDS_REST: f64 = 3.700743415417188e-17;
+    // With eleven zeros at its end, its product with any exponent is exact.
+    const SHORT_LN_2: f64 = f64::from_bits(LN_2_PARTS[0].to_bits() >> 11 << 11);
     // ln(1 + f) = 2 s + s³ slope, where s = f / (2 + f) and slope = 2/3 + 2 s²/5 + ...
     let (f, inverse, exponent) = (mantissa - 1.0, 1f64.quotient(mantissa + 1.0), f64::from(exponent));
     let s = f * inverse;
@@ -29,15 +32,14 @@ fn long_ln((mantissa, exponent): (f64, i32)) -> (f64, f64) {
     let (square, square_rest) = exact_product(s, s);
     let (cube, cube_rest) = exact_product(square, s);
     let rise = square.fma(series(square, 10, |n| 2.0 / (2 * n + 5) as f64), TWO_THIRDS_REST);
-    let (slope, slope_rest) = exact_sum(2.0 / 3.0, rise);
+    let (slope, slope_rest) = exact_sum(1.0, 2.0 / 3.0, rise);
     let (tail, tail_rest) = exact_product(cube, slope);
     let tail_rest = square_rest.fma(s, cube_rest).fma(slope, cube.fma(slope_rest, tail_rest));
-    let (fraction, fraction_rest) = exact_sum(2.0 * s, tail);
+    let (fraction, fraction_rest) = exact_sum(2.0, s, tail);
     // The series grows by 2 / (1 - s²) with s.
-    let fraction_rest = (2.0 * s_rest).fma(square.fma(square, square) + 1.0, fraction_rest + tail_rest);
-    let (whole, whole_rest) = exact_product(exponent, LN_2_PARTS[0]);
-    let (sum, sum_rest) = exact_sum(whole, fraction);
-    (sum, exponent.fma(LN_2_PARTS[1], whole_rest) + fraction_rest + sum_rest)
+    let fraction_rest = s_rest.fma(series(square, 3, |_| 2.0), fraction_rest + tail_rest);
+    let (sum, sum_rest) = exact_sum(exponent, SHORT_LN_2, fraction);
+    (sum, exponent.fma(LN_2_PARTS[0] - SHORT_LN_2 + LN_2_PARTS[1], fraction_rest) + sum_rest)
 }
 
 /// `|base|^exponent`, or NaN where that is far out of range; and whether it is the answer.

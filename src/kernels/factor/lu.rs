@@ -253,7 +253,10 @@ impl<T: Number, const N: usize, const ROWS: usize> Lu<T, N, ROWS> {
             for (j, column) in rows.0.iter().enumerate() {
                 (0..ROWS).for_each(|slot| *team.cell(lane.positions[slot], j as u32) = column[slot]);
             }
-            team.store(false);
+            // A matrix of one element is its own factor.
+            if N > 1 {
+                team.store(false);
+            }
             let steps = self.a.rows.min(self.a.cols);
             let pivots = self.pivots.add(team.first_member as usize * steps as usize);
             for index in (0..ROWS as u32).map(|turn| turn * WARP + thread.lane()) {
