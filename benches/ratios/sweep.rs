@@ -250,7 +250,7 @@ impl Peer<'_> {
                     pairs.push([Box::new(move || burst(calls, call, || queue.wait().unwrap())), Box::new(theirs)]);
                     // These need temporaries, whose cost is shown but has no target.
                     let is_composed = self.gpu.is_some()
-                        && n > 128
+                        && n > 384
                         && layout == Layout::RowMajor
                         && ["zhemv", "zhpmv"].contains(&&*name);
                     let note = if is_composed { ", through temporaries" } else { "" };

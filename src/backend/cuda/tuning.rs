@@ -10,6 +10,8 @@ const SHORT_PASS: usize = 1 << 20;
 /// The most terms in each sum, and in all of them, for which our matrix-vector product is the sooner.
 const SHORT_ROW: usize = 128;
 const SMALL_MATRIX: usize = 1 << 18;
+/// The longest sum that it finishes in about the time of cuBLAS and the two passes that conjugate its vectors.
+const SHORT_CONJUGATED_ROW: usize = 384;
 /// The most that our rank update rewrites sooner.
 const SMALL_UPDATE_BYTES: usize = 3 << 20;
 /// The most multiply-adds in one product for which that holds, and the longest sum in it.
@@ -52,9 +54,10 @@ impl Executor {
         self.prefers_ours(len <= if is_contiguous { SHORT_PASS } else { SHORT_VECTOR } && !self.is_recording())
     }
 
-    /// For a product with a vector that is `rows` sums of `terms`.
-    pub(super) fn takes_rows(&self, rows: usize, terms: usize) -> bool {
-        self.prefers_ours(terms <= SHORT_ROW && rows.saturating_mul(terms) <= SMALL_MATRIX)
+    /// For a product with a vector that is `rows` sums of `terms`. cuBLAS lacks the form that `only_conjugates`.
+    pub(super) fn takes_rows(&self, rows: usize, terms: usize, only_conjugates: bool) -> bool {
+        let longest = if only_conjugates { SHORT_CONJUGATED_ROW } else { SHORT_ROW };
+        self.prefers_ours(terms <= longest && rows.saturating_mul(terms) <= SMALL_MATRIX)
     }
 
     /// For an update of `elements` of `size` bytes. cuBLAS is many times slower on a packed triangle, and `is_awkward`

@@ -46,7 +46,7 @@ impl Caller<'_> {
                 real_diagonal: hermitian,
                 unit_diagonal: matches!(a.structure, Structure::Triangular(_, Diag::Unit)),
             };
-            or_decline!(true = y.len < MOST_BLOCKS && self.executor.takes_rows(y.len, product.terms()));
+            or_decline!(true = y.len < MOST_BLOCKS && self.executor.takes_rows(y.len, product.terms(), conj && !transposed));
             // SAFETY: the caller's promise. Only a triangular product is in place, and it is short enough.
             unsafe { launch(self.executor, product) }?;
         }, _ => return Ok(Outcome::Declined));
