@@ -248,11 +248,8 @@ impl Peer<'_> {
                     };
                     let call = move || ours(queue, &mut operands.borrow_mut(), layout).unwrap();
                     pairs.push([Box::new(move || burst(calls, call, || queue.wait().unwrap())), Box::new(theirs)]);
-                    // These need temporaries, whose cost is shown but has no target.
-                    let is_composed = self.gpu.is_some()
-                        && n > 384
-                        && layout == Layout::RowMajor
-                        && ["zhemv", "zhpmv"].contains(&&*name);
+                    // This needs temporaries, whose cost is shown but has no target.
+                    let is_composed = self.gpu.is_some() && n > 2048 && layout == Layout::RowMajor && name == "zhemv";
                     let note = if is_composed { ", through temporaries" } else { "" };
                     rows.push((format!("{name} {n}{suffix}{note}"), (!is_composed).then_some(target)));
                 }

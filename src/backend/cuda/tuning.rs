@@ -8,11 +8,17 @@ const SHORT_VECTOR: usize = 8192;
 /// The most elements that it copies, or updates without strides, in about the time of a launch.
 const SHORT_PASS: usize = 1 << 20;
 /// The most terms in each sum, and in all of them, for which our matrix-vector product is the sooner.
-const SHORT_ROW: usize = 128;
-const SMALL_MATRIX: usize = 1 << 18;
-/// The longest sum that it finishes in about the time of cuBLAS and the two passes that conjugate its vectors.
-const SHORT_CONJUGATED_ROW: usize = 384;
+const SHORT_ROW: usize = 1024;
+const FEW_TERMS: usize = 1 << 20;
+/// The same in a graph, which pays cuBLAS's cost on the host only once.
+const SHORT_RECORDED_ROW: usize = 512;
+const FEW_RECORDED_TERMS: usize = 160_000;
+/// The largest order at which it is the sooner for a symmetric or Hermitian matrix, which it reads twice.
+const SMALL_MIRRORED_ORDER: usize = 2048;
+/// About as many of its warps as a card holds. Sharing the rows among more makes it slower.
+pub(super) const WARPS_AT_ONCE: usize = 2800;
 /// The most that our rank update rewrites sooner.
+const SMALL_MATRIX: usize = 1 << 18;
 const SMALL_UPDATE_BYTES: usize = 3 << 20;
 /// The most multiply-adds in one product for which that holds, and the longest sum in it.
 const SMALL_PRODUCT: usize = 256 * 256 * 256;
@@ -56,8 +62,17 @@ impl Executor {
 
     /// For a product with a vector that is `rows` sums of `terms`. cuBLAS lacks the form that `only_conjugates`.
     pub(super) fn takes_rows(&self, rows: usize, terms: usize, only_conjugates: bool) -> bool {
-        let longest = if only_conjugates { SHORT_CONJUGATED_ROW } else { SHORT_ROW };
-        self.prefers_ours(terms <= longest && rows.saturating_mul(terms) <= SMALL_MATRIX)
+        let (longest, most) = match self.is_recording() && !only_conjugates {
+            true => (SHORT_RECORDED_ROW, FEW_RECORDED_TERMS),
+            false => (SHORT_ROW, FEW_TERMS),
+        };
+        // A row takes as long as a whole number of its threads' turns.
+        self.prefers_ours(terms <= longest && rows.saturating_mul(terms.next_multiple_of(32)) <= most)
+    }
+
+    /// For a product of a symmetric or Hermitian matrix and a vector. cuBLAS is many times slower if it `is_packed`.
+    pub(super) fn takes_mirrored(&self, order: usize, is_packed: bool) -> bool {
+        self.prefers_ours(order <= SMALL_MIRRORED_ORDER || is_packed)
     }
 
     /// For an update of `elements` of `size` bytes. cuBLAS is many times slower on a packed triangle, and `is_awkward`

@@ -8,6 +8,7 @@ use crate::support::{C64, Dense, Placed, Scene, Suite, cases, scenes};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite for scalars: gemv, gbmv, symv_hemv_hbmv_hpmv, triangles, outer_products, rank_updates, large);
+    cases!(suite for scalars: rows_of_any_length);
     cases!(suite for [f32, f64]: sbmv_spmv_spr_spr2);
 }
 
@@ -117,13 +118,25 @@ impl Scene<'_> {
 }
 
 fn gemv<T: Scalar>(queue: &Queue) -> Result<()> {
-    scenes(queue, 64, |scene| {
-        let a = scene.matrix::<T>(scene.size(40), scene.size(40))?;
-        let (a, values) = scene.maybe_conj(&a);
-        scene.check_product(&values, |alpha, x, beta, y| match scene.flag() {
-            true => blas::gemv(queue, alpha, a, x, beta, y),
-            false => blas::gemv(queue, alpha, a, x, beta.to_vec(queue)?[0], y),
-        })
+    scenes(queue, 64, |scene| general_product::<T>(scene, scene.size(40), scene.size(40)))
+}
+
+fn general_product<T: Scalar>(scene: &Scene<'_>, rows: usize, cols: usize) -> Result<()> {
+    let (queue, a) = (scene.queue, scene.matrix::<T>(rows, cols)?);
+    let (a, values) = scene.maybe_conj(&a);
+    scene.check_product(&values, |alpha, x, beta, y| match scene.flag() {
+        true => blas::gemv(queue, alpha, a, x, beta, y),
+        false => blas::gemv(queue, alpha, a, x, beta.to_vec(queue)?[0], y),
+    })
+}
+
+/// Our kernel shares a row among more warps at each doubling of its length.
+fn rows_of_any_length<T: Scalar>(queue: &Queue) -> Result<()> {
+    scenes(queue, 3, |scene| {
+        for least in [32, 64, 128, 256, 512, 1024] {
+            general_product::<T>(scene, 1 + scene.below(14), least + 1 + scene.below(least))?;
+        }
+        [32, 64, 128].into_iter().try_for_each(|least| mirrored_product::<T>(scene, least + 1 + scene.below(9)))
     })
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Caller, or_decline};
 use crate::backend::cuda::kernel::launch;
+use crate::backend::cuda::tuning::WARPS_AT_ONCE;
 use crate::error::Result;
 use crate::kernels::level2::{Product, Update};
 use crate::op::blas::{Routine, Shaped, Storage, Structure};
@@ -9,7 +10,7 @@ use crate::op::vm::split_coef;
 use crate::op::{Coef, Diag, Outcome, Vector};
 use crate::scalar::with_scalar;
 
-/// The kernels count blocks in 32 bits.
+/// The kernels count blocks, and the product its rows and columns, in 32 bits.
 const MOST_BLOCKS: usize = 1 << 30;
 
 impl Caller<'_> {
@@ -28,6 +29,7 @@ impl Caller<'_> {
             }
             _ => return Ok(Outcome::Declined),
         };
+        or_decline!(true = x.len.max(y.len) < MOST_BLOCKS);
         let (a, transposed) = a.stored();
         let (conj, hermitian) = (a.matrix.conj, a.structure.is_hermitian());
         let is_mirrored = hermitian || matches!(a.structure, Structure::Symmetric(_));
@@ -41,14 +43,20 @@ impl Caller<'_> {
                 factors: factors.map(|factor| factor.1),
                 strides: [x.inc, y.inc],
                 columns: a.columns(),
+                spread: 0,
                 has: [!transposed, transposed || is_mirrored],
                 conjugate: [conj, conj ^ hermitian],
                 real_diagonal: hermitian,
                 unit_diagonal: matches!(a.structure, Structure::Triangular(_, Diag::Unit)),
             };
-            or_decline!(true = y.len < MOST_BLOCKS && self.executor.takes_rows(y.len, product.terms(), conj && !transposed));
+            or_decline!(true = match a.storage {
+                Storage::Full | Storage::Packed if is_mirrored => {
+                    self.executor.takes_mirrored(y.len, a.storage == Storage::Packed)
+                }
+                _ => self.executor.takes_rows(y.len, product.terms(), conj && !transposed),
+            });
             // SAFETY: the caller's promise. Only a triangular product is in place, and it is short enough.
-            unsafe { launch(self.executor, product) }?;
+            unsafe { launch(self.executor, product.spread_over(WARPS_AT_ONCE)) }?;
         }, _ => return Ok(Outcome::Declined));
         Ok(Outcome::Done)
     }
