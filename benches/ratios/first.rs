@@ -17,6 +17,8 @@ use crate::{Gpu, Result};
 /// Set in a child to the peer's name, with `ours ` before it for our side.
 pub const VARIABLE: &str = "SYCLONE_BENCH_FIRST_CALL";
 const N: usize = 400;
+/// One process differs from the next by a tenth or more.
+const ROUNDS: usize = 9;
 const CALLS: [(&str, &str); 4] =
     [("gemm 400", "cuBLAS"), ("potrf 400", "cuSOLVER"), ("FFT 400, with its plan", "cuFFT"), ("uniform 400", "cuRAND")];
 
@@ -29,7 +31,7 @@ pub fn run(report: &mut Report, _: &Gpu) -> Result {
     for (work, peer) in CALLS {
         // This brings the libraries in from disk, and our kernels into the driver's cache.
         time(&format!("ours {peer}"))?;
-        let rounds = (0..3).map(|_| Ok([time(&format!("ours {peer}"))?, time(peer)?])).collect::<Result<Vec<_>>>()?;
+        let rounds = (0..ROUNDS).map(|_| Ok([time(&format!("ours {peer}"))?, time(peer)?])).collect::<Result<Vec<_>>>()?;
         let [ours, theirs] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
         report.row(&format!("first f32 {work}"), ours, peer, theirs, Some(0.91));
     }
@@ -47,6 +49,8 @@ pub fn child(side: &str) -> Result {
         Ok((a.as_mut_ptr(), c.as_mut_ptr(), z.as_mut_ptr()))
     })?;
     queue.wait()?;
+    // Neither side destroys its plan while it is timed.
+    let mut kept = None;
     let (start, n, square) = (Instant::now(), N as i32, ([N, N], Layout::ColMajor));
     match side {
         "ours cuBLAS" => {
@@ -54,7 +58,7 @@ pub fn child(side: &str) -> Result {
             blas::gemm(&queue, 1.0, a, a, 0.0, &mut c.as_matrix_mut(square.0, square.1)?)?;
         }
         "ours cuSOLVER" => solver::potrf(&queue, Uplo::Lower, &mut a.as_matrix_mut(square.0, square.1)?)?.check()?,
-        "ours cuFFT" => fft::complex::<f32>([N]).plan(&device)?.forward_in_place(&queue, &mut z)?,
+        "ours cuFFT" => kept.insert(fft::complex::<f32>([N]).plan(&device)?).forward_in_place(&queue, &mut z)?,
         "ours cuRAND" => {
             let mut engine = rng::Philox4x32x10::new(&queue, 1)?;
             rng::generate(&queue, &mut engine, rng::Uniform::new(0.0f32, 1.0)?, &mut c.slice_mut(..N)?)?;
