@@ -31,7 +31,8 @@ pub fn run(report: &mut Report, _: &Gpu) -> Result {
     for (work, peer) in CALLS {
         // This brings the libraries in from disk, and our kernels into the driver's cache.
         time(&format!("ours {peer}"))?;
-        let rounds = (0..ROUNDS).map(|_| Ok([time(&format!("ours {peer}"))?, time(peer)?])).collect::<Result<Vec<_>>>()?;
+        let rounds =
+            (0..ROUNDS).map(|_| Ok([time(&format!("ours {peer}"))?, time(peer)?])).collect::<Result<Vec<_>>>()?;
         let [ours, theirs] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
         report.row(&format!("first f32 {work}"), ours, peer, theirs, Some(0.91));
     }

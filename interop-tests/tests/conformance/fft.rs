@@ -11,7 +11,7 @@ use crate::support::{Suite, cases};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite: packed_shapes_of_any_length, larger_shapes, the_layouts_of_onemaths_tests, random_layouts);
-    cases!(suite: normalisation_follows_numpy);
+    cases!(suite: the_longest_of_our_kernel, normalisation_follows_numpy);
 }
 
 type C64 = Complex<f64>;
@@ -243,6 +243,13 @@ fn larger_shapes(queue: &Queue) -> Result<()> {
     Case::packed(1, &[2053]).every_type(queue)?;
     Case::packed(3, &[24, 35, 20]).real::<f64>(queue)?;
     Case { scale: -2.0, ..Case::packed(1, &[35, 33, 37]) }.complex::<f32>(queue)
+}
+
+/// These fill all the shared memory that it may use.
+fn the_longest_of_our_kernel(queue: &Queue) -> Result<()> {
+    Case::packed(1, &[2048]).real::<f32>(queue)?;
+    Case::packed(1, &[2000]).complex::<f32>(queue)?;
+    Case::packed(2, &[1024]).complex::<f64>(queue)
 }
 
 fn the_layouts_of_onemaths_tests(queue: &Queue) -> Result<()> {
