@@ -1,6 +1,8 @@
-//! The reference: textbook arithmetic on plain matrices of the widest type.
+//! The reference: arithmetic on plain matrices of the widest type.
 
 use std::ops::{Add, Index, IndexMut, Mul, Sub};
+
+use ndarray::ArrayView2;
 
 pub type C64 = syclone::Complex<f64>;
 
@@ -14,8 +16,7 @@ pub struct Dense {
 
 impl Dense {
     pub fn from_fn(rows: usize, cols: usize, mut value: impl FnMut(usize, usize) -> C64) -> Self {
-        let places = (0..cols).flat_map(|j| (0..rows).map(move |i| (i, j)));
-        Self { rows, cols, values: places.map(|(i, j)| value(i, j)).collect() }
+        Self { rows, cols, values: (0..rows * cols).map(|at| value(at % rows, at / rows)).collect() }
     }
 
     pub fn scalar(value: C64) -> Self {
@@ -66,8 +67,10 @@ impl Mul for &Dense {
     type Output = Dense;
 
     fn mul(self, other: Self) -> Dense {
-        assert_eq!(self.cols, other.rows);
-        Dense::from_fn(self.rows, other.cols, |i, j| (0..self.cols).map(|k| self[(i, k)] * other[(k, j)]).sum())
+        // The tests are built unoptimised, where a loop would be most of their time. syclone does not use this product.
+        let [a, b] = [self, other].map(|x| ArrayView2::from_shape((x.cols, x.rows), &x.values).unwrap());
+        let transposed = b.dot(&a);
+        Dense::from_fn(self.rows, other.cols, |i, j| transposed[(j, i)])
     }
 }
 
