@@ -55,7 +55,8 @@ impl Caller<'_> {
                 }
                 _ => self.executor.takes_rows(y.len, product.terms(), conj && !transposed),
             });
-            // SAFETY: the caller's promise. Only a triangular product is in place, and it is short enough.
+            // SAFETY: the caller's promise, and the extents were checked above. Only a triangular product is in place,
+            // and it is short enough.
             unsafe { launch(self.executor, product.spread_over(WARPS_AT_ONCE)) }?;
         }, _ => return Ok(Outcome::Declined));
         Ok(Outcome::Done)
